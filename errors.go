@@ -1,0 +1,58 @@
+package bloomfilter
+
+import (
+	"errors"
+	"fmt"
+	"io"
+)
+
+// Errors from this package wrap one of these, for [errors.Is]. None of them
+// ever quotes a key.
+var (
+	// ErrUnsupportedKey reports a key of a type that has no byte form.
+	ErrUnsupportedKey = errors.New("bloomfilter: unsupported key type: use string, []byte, int, int32, uint32, int64 or uint64")
+
+	// ErrInvalidArgument reports a parameter outside its range.
+	ErrInvalidArgument = errors.New("bloomfilter: invalid argument")
+
+	// ErrTooLarge reports a filter or an input over the size limit.
+	ErrTooLarge = errors.New("bloomfilter: too large")
+
+	// ErrInvalidSnapshot reports bytes that are not a whole, valid filter.
+	// If they end early, the error also wraps [io.ErrUnexpectedEOF].
+	ErrInvalidSnapshot = errors.New("bloomfilter: invalid snapshot")
+
+	// ErrUninitialized reports the use of a filter's zero value.
+	ErrUninitialized = errors.New("bloomfilter: filter is not initialized: get one from a constructor or a reader")
+)
+
+func errorf(sentinel error, format string, args ...interface{}) error {
+	return fmt.Errorf("%w: %s", sentinel, fmt.Sprintf(format, args...))
+}
+
+// truncatedError is both an ErrInvalidSnapshot and an io.ErrUnexpectedEOF.
+type truncatedError struct{ error }
+
+func (e truncatedError) Unwrap() error      { return e.error }
+func (truncatedError) Is(target error) bool { return target == io.ErrUnexpectedEOF }
+
+func truncatedf(format string, args ...interface{}) error {
+	return truncatedError{errorf(ErrInvalidSnapshot, "truncated: "+format, args...)}
+}
+
+// onZeroValue says how a method reports that its filter is a zero value. One
+// with no error result panics, as a write to a nil map does, because returning
+// false would lose a key silently.
+type onZeroValue bool
+
+const (
+	returnsError onZeroValue = false
+	panics       onZeroValue = true
+)
+
+func (z onZeroValue) fail() error {
+	if z == panics {
+		panic(ErrUninitialized)
+	}
+	return ErrUninitialized
+}

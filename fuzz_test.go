@@ -1,0 +1,51 @@
+//go:build go1.18
+// +build go1.18
+
+package bloomfilter
+
+import (
+	"errors"
+	"testing"
+)
+
+const fuzzLimit = 4 << 10
+
+// accepted reports whether a reader took its input, and checks the error if not.
+func accepted(t *testing.T, err error) bool {
+	if err != nil && !errors.Is(err, ErrTooLarge) {
+		wantError(t, err, ErrInvalidSnapshot)
+	}
+	return err == nil
+}
+
+func wantUsable(t *testing.T, f keyed) {
+	for i := 0; i < 20; i++ {
+		if held := f.MightContain(key(i)); f.Put(key(i)) == held {
+			t.Fatal("Put and MightContain disagree")
+		}
+	}
+	wantKeys(t, f, 0, 20)
+}
+
+func addSnapshots(f *testing.F) {
+	for name := range schemes {
+		f.Add(fixture(f, name+".bin"))
+	}
+	f.Add(unhex(f, "01ff000000010000000000000000"))
+	f.Add(unhex(f, "00017fffffff"))
+}
+
+func FuzzFromBytesWithLimit(f *testing.F) {
+	addSnapshots(f)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, read := range readers {
+			if filter, err := read(data, fuzzLimit); accepted(t, err) {
+				wantBytes(t, filter.ToBytes(), data)
+				wantUsable(t, filter)
+				filter, err = read(filter.ToBytes(), fuzzLimit)
+				must(t, err)
+				wantKeys(t, filter, 0, 20)
+			}
+		}
+	})
+}

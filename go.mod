@@ -1,0 +1,3 @@
+module github.com/bloomfilter/bloomfilter
+
+go 1.16

@@ -1,0 +1,79 @@
+package bloomfilter
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// A digest is a key's MurmurHash3 x64_128 with seed 0, as Guava's
+// Hashing.murmur3_128 computes it.
+type digest struct{ h1, h2 uint64 }
+
+const (
+	murmurC1 = 0x87c37b91114253d5
+	murmurC2 = 0x4cf5ad432745937f
+)
+
+func murmur3(data []byte) digest {
+	var h1, h2 uint64
+	size := len(data)
+	if size < 8 {
+		h1 = mixLow(shortWord(data))
+	} else {
+		i := 0
+		data = data[:size:size] // lets the compiler drop bounds checks
+		for ; i < size-15; i += 16 {
+			block := data[i : i+16 : i+16]
+			h1 = (bits.RotateLeft64(h1^mixLow(binary.LittleEndian.Uint64(block)), 27)+h2)*5 + 0x52dce729
+			h2 = (bits.RotateLeft64(h2^mixHigh(binary.LittleEndian.Uint64(block[8:])), 31)+h1)*5 + 0x38495ab5
+		}
+		if size&15 != 0 {
+			last := lastBytes(data, size&7)
+			if size&8 != 0 {
+				h2 ^= mixHigh(last)
+				last = binary.LittleEndian.Uint64(data[i : i+8])
+			}
+			h1 ^= mixLow(last)
+		}
+	}
+	return finalize(h1^uint64(size), h2^uint64(size))
+}
+
+// murmur3Word is murmur3 of the first size little-endian bytes of word, whose
+// other bytes must be zero.
+func murmur3Word(word uint64, size int) digest {
+	return finalize(mixLow(word)^uint64(size), uint64(size))
+}
+
+func mixLow(k uint64) uint64  { return bits.RotateLeft64(k*murmurC1, 31) * murmurC2 }
+func mixHigh(k uint64) uint64 { return bits.RotateLeft64(k*murmurC2, 33) * murmurC1 }
+
+func finalize(h1, h2 uint64) digest {
+	h1 += h2
+	h2 = avalanche(h2 + h1)
+	h1 = avalanche(h1) + h2
+	return digest{h1, h1 + h2}
+}
+
+func avalanche(h uint64) uint64 {
+	h = (h ^ h>>33) * 0xff51afd7ed558ccd
+	h = (h ^ h>>33) * 0xc4ceb9fe1a85ec53
+	return h ^ h>>33
+}
+
+// lastBytes reads the last n < 8 bytes of data, which has at least 8, as a
+// little-endian number. One overlapping load replaces a loop over the bytes.
+func lastBytes(data []byte, n int) uint64 {
+	return binary.LittleEndian.Uint64(data[len(data)-8:]) >> 8 >> (uint(56-8*n) & 63)
+}
+
+// shortWord reads fewer than 8 bytes as a little-endian number.
+func shortWord(data []byte) (word uint64) {
+	if n := len(data) - 4; n >= 0 {
+		return uint64(binary.LittleEndian.Uint32(data)) | uint64(binary.LittleEndian.Uint32(data[n:]))<<(uint(8*n)&63)
+	}
+	for i, b := range data {
+		word |= uint64(b) << (uint(8*i) & 63)
+	}
+	return word
+}

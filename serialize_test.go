@@ -1,0 +1,134 @@
+package bloomfilter
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+var readers = []func([]byte, int) (*BloomFilter, error){FromBytesWithLimit, FromLegacyBytesWithLimit}
+
+func TestReadersNameWhatTheyRefuse(t *testing.T) {
+	const word = "0000000000000001"
+	for _, c := range []struct {
+		hex      string
+		limit    int
+		sentinel error
+		mention  string
+	}{
+		{"", 100, ErrInvalidSnapshot, "header"},
+		{"0107000000", 100, ErrInvalidSnapshot, "header"},
+		{"aced0005", 100, ErrInvalidSnapshot, "FromJavaSerialized"},
+		{"1f8b08000000000000", 100, ErrInvalidSnapshot, "gzip"},
+		{"020700000001" + word, 100, ErrInvalidSnapshot, "ordinal 2"},
+		{"010000000001" + word, 100, ErrInvalidSnapshot, "hash count is 0"},
+		{"010700000000", 100, ErrInvalidSnapshot, "word count is 0"},
+		{"0107ffffffff" + word, 100, ErrInvalidSnapshot, "word count is -1"},
+		{"010700000002" + word, 100, ErrInvalidSnapshot, "rebuilt from its keys"},
+		{"000700700000" + word, DefaultMaxSerializedSize, ErrInvalidSnapshot, "rebuilt from its keys"},
+		{"010700000001" + word + "00", 100, ErrInvalidSnapshot, "1 trailing"},
+		{"010700000002" + word + word, 21, ErrTooLarge, "22 bytes"},
+		{"01077fffffff" + word, DefaultMaxSerializedSize, ErrTooLarge, "17179869182 bytes"},
+		{"010700000001" + word, 13, ErrInvalidArgument, "limit 13"},
+	} {
+		for _, read := range readers {
+			wantAllocatedAtMost(t, 64<<10, func() {
+				_, err := read(unhex(t, c.hex), c.limit)
+				wantError(t, err, c.sentinel, c.mention)
+			})
+		}
+	}
+}
+
+func TestDefaultReadersHaveTheDefaultLimit(t *testing.T) {
+	for _, read := range []func([]byte) (*BloomFilter, error){FromBytes, FromLegacyBytes} {
+		_, err := read(unhex(t, "010700800000"))
+		wantError(t, err, ErrTooLarge, "67108870", "67108864")
+	}
+}
+
+// wantTruncationsRefused gives read every proper prefix of data but the empty one.
+func wantTruncationsRefused(t *testing.T, data []byte, read func([]byte) error) {
+	t.Helper()
+	for n := 1; n < len(data); n++ {
+		err := read(data[:n:n])
+		wantError(t, err, ErrInvalidSnapshot)
+		wantError(t, err, io.ErrUnexpectedEOF)
+	}
+}
+
+func TestEveryTruncationIsRefused(t *testing.T) {
+	wantTruncationsRefused(t, fixture(t, "mitz64.bin"), func(data []byte) error {
+		_, err := FromBytes(data)
+		return err
+	})
+}
+
+func TestSnapshotsShareNoMemoryWithTheFilter(t *testing.T) {
+	data := fixture(t, "mitz64.bin")
+	f, err := FromBytesWithLimit(data, len(data))
+	must(t, err)
+	copy(data, make([]byte, len(data)))
+	copy(f.ToBytes(), data)
+	wantBytes(t, f.ToBytes(), fixture(t, "mitz64.bin"))
+}
+
+func TestPayloadIsAllocatedOnce(t *testing.T) {
+	f := newFilter(t, 1e6, 0.01)
+	data := f.ToBytes()
+	wantAllocatedAtMost(t, len(data)+32<<10, func() { f.ToBytes() })
+	wantAllocatedAtMost(t, len(data)+32<<10, func() { FromBytes(data) })
+}
+
+var export = flag.String("export", "", "folder in which TestSnapshotsForGuava leaves its files")
+
+// TestSnapshotsForGuava fills filters with seeded random keys. guava.sh has
+// Guava read the files.
+func TestSnapshotsForGuava(t *testing.T) {
+	random := rand.New(rand.NewSource(1))
+	types := []struct {
+		name, format string
+		next         func() interface{}
+	}{
+		{"int", "%d\n", func() interface{} { return int32(random.Uint32()) }},
+		{"long", "%d\n", func() interface{} { return int64(random.Uint64()) }},
+		{"bytes", "%x\n", func() interface{} {
+			data := make([]byte, random.Intn(100))
+			random.Read(data)
+			return data
+		}},
+		{"string", "%s\n", func() interface{} {
+			return string([]rune{' ' + random.Int31n(90), 0xA0 + random.Int31n(0xD000), 0x10000 + random.Int31n(0xFFFFF)})
+		}},
+	}
+	for _, name := range []string{"mitz32", "mitz64"} {
+		for _, kind := range types {
+			const count = 5000
+			f := &BloomFilter{bits: newBitArray(schemes[name], 1000+random.Intn(500), 2+random.Intn(12))}
+			var keys []interface{}
+			var list bytes.Buffer
+			for i := 0; i < count; i++ {
+				keys = append(keys, kind.next())
+				f.Put(keys[i])
+				fmt.Fprintf(&list, kind.format, keys[i])
+			}
+			loaded, err := FromBytes(f.ToBytes())
+			must(t, err)
+			for i, k := range keys {
+				if !loaded.MightContain(k) {
+					t.Fatalf("%s: lost %s %d", name, kind.name, i)
+				}
+			}
+			if *export != "" {
+				path := filepath.Join(*export, name+"-"+kind.name)
+				must(t, os.WriteFile(path+".bin", f.ToBytes(), 0o666))
+				must(t, os.WriteFile(path+".keys", list.Bytes(), 0o666))
+			}
+		}
+	}
+}
