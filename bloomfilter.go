@@ -140,6 +140,7 @@ func (f *BloomFilter) lookup(key interface{}, zero onZeroValue) (bool, error) {
 }
 
 // publish opens the bits to lookups and returns them, or nil for the zero value.
+// It takes the lock, so lookups try f.published first.
 func (f *BloomFilter) publish() *bitArray {
 	f.mu.Lock()
 	defer f.mu.Unlock()

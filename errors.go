@@ -22,6 +22,12 @@ var (
 	// If they end early, the error also wraps [io.ErrUnexpectedEOF].
 	ErrInvalidSnapshot = errors.New("bloomfilter: invalid snapshot")
 
+	// ErrIncompatible reports two filters that cannot be combined.
+	ErrIncompatible = errors.New("bloomfilter: incompatible filters")
+
+	// ErrLegacy reports something that would lose a legacy filter's keys.
+	ErrLegacy = errors.New("bloomfilter: legacy filter")
+
 	// ErrUninitialized reports the use of a filter's zero value.
 	ErrUninitialized = errors.New("bloomfilter: filter is not initialized: get one from a constructor or a reader")
 )

@@ -4,7 +4,9 @@
 package bloomfilter
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"testing"
 )
 
@@ -46,6 +48,51 @@ func FuzzFromBytesWithLimit(f *testing.F) {
 				must(t, err)
 				wantKeys(t, filter, 0, 20)
 			}
+		}
+	})
+}
+
+func FuzzReadFrom(f *testing.F) {
+	addSnapshots(f)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		r := bytes.NewReader(data)
+		filter, err := ReadFromWithLimit(r, fuzzLimit)
+		if len(data) == 0 && err == io.EOF {
+			return
+		}
+		if accepted(t, err) {
+			wantBytes(t, filter.ToBytes(), data[:len(data)-r.Len()])
+			wantUsable(t, filter)
+		} else if _, err := FromBytesWithLimit(data, fuzzLimit); err == nil {
+			t.Fatal("only FromBytes accepts this")
+		}
+	})
+}
+
+func FuzzUnmarshalText(f *testing.F) {
+	f.Add([]byte("AQcAAAABAAAAAAAAAAE="))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var filter, again BloomFilter
+		if accepted(t, filter.UnmarshalText(text)) {
+			wantUsable(t, &filter)
+			text, err := filter.MarshalText()
+			must(t, err)
+			must(t, again.UnmarshalText(text))
+			wantBytes(t, again.ToBytes(), filter.ToBytes())
+		}
+	})
+}
+
+func FuzzFromJavaSerialized(f *testing.F) {
+	for _, name := range serializedFixtures {
+		f.Add(fixture(f, name))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if filter, err := FromJavaSerializedWithLimit(data, fuzzLimit); accepted(t, err) {
+			if !bytes.Contains(data, filter.ToBytes()[2:]) {
+				t.Fatal("the words did not come from the input")
+			}
+			wantUsable(t, filter)
 		}
 	})
 }

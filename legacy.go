@@ -1,5 +1,7 @@
 package bloomfilter
 
+import "math"
+
 // FromLegacyBytes is [FromBytes] for snapshots that OldPanda/bloomfilter wrote.
 // Under [Murur128Mitz32] that library used probes 0 to k-1 where Guava uses 1
 // to k, so reading such a snapshot as Guava's loses keys. The filter returned
@@ -20,4 +22,93 @@ func FromLegacyBytesWithLimit(data []byte, maxBytes int) (*BloomFilter, error) {
 		a.scheme = legacy32
 	}
 	return wrap(a, err)
+}
+
+// IsLegacy reports whether the filter uses the legacy probes, which Guava does not.
+func (f *BloomFilter) IsLegacy() bool { return f.summary().scheme == legacy32 }
+
+// UpgradeLegacy returns a copy that Guava and [FromBytes] can read without
+// losing a key. Legacy probes 0 to k-1 include Guava's probes 1 to k-1, so the
+// copy has the same bits and one hash function fewer, which about doubles the
+// false-positive rate. A legacy filter with one hash function gives
+// [ErrLegacy]; a filter that is not legacy gives an equal copy.
+func (f *BloomFilter) UpgradeLegacy() (*BloomFilter, error) {
+	a := f.Copy().bits
+	if a == nil {
+		return nil, ErrUninitialized
+	}
+	if a.scheme == legacy32 {
+		if a.hashes == 1 {
+			return nil, errorf(ErrLegacy, "with 1 hash function it shares no probe with Guava; rebuild it from its keys")
+		}
+		a.scheme, a.hashes = mitz32, a.hashes-1
+	}
+	return wrap(a, nil)
+}
+
+// A Loop is [DetectLoop]'s verdict on which probe loop wrote a snapshot.
+type Loop int
+
+const (
+	LoopUnknown Loop = iota // too few keys to tell
+	LoopGuava               // read it with FromBytes
+	LoopLegacy              // read it with FromLegacyBytes
+	LoopNeither             // wrong keys, wrong funnel, or written to by both loops
+)
+
+// String returns "unknown", "guava", "legacy" or "neither".
+func (l Loop) String() string {
+	switch l {
+	case LoopGuava:
+		return "guava"
+	case LoopLegacy:
+		return "legacy"
+	case LoopNeither:
+		return "neither"
+	}
+	return "unknown"
+}
+
+// DetectLoop says which loop wrote a snapshot, given a slice of keys known to
+// be in it, as [BloomFilter.PutBatch] takes them. Only ordinal 0 can be legacy.
+//
+// It names a loop only if that loop finds every key, the other misses one, and
+// the chance of finding them all by luck is under one in a million. A few
+// dozen keys usually suffice.
+func DetectLoop(snapshot []byte, keys interface{}) (Loop, error) {
+	a, err := decodeSnapshot(snapshot, noLimit)
+	if err != nil {
+		return LoopUnknown, err
+	}
+	count, err := countKeys(keys)
+	if err != nil {
+		return LoopUnknown, err
+	}
+	distinct := make(map[digest]bool, count)
+	var buffer batch
+	for from := 0; from < count; from += batchSize {
+		for _, d := range buffer.hash(keys, from) {
+			distinct[d] = true
+		}
+	}
+	findsAll := func(s scheme) bool {
+		a.scheme = s
+		for d := range distinct {
+			if !a.has(d) {
+				return false
+			}
+		}
+		return true
+	}
+	written := a.scheme
+	guava, legacy := findsAll(written), written == mitz32 && findsAll(legacy32)
+	switch luck := math.Pow(a.summary().errorRate(), float64(len(distinct))); {
+	case !guava && !legacy:
+		return LoopNeither, nil
+	case guava && legacy || luck >= 1e-6:
+		return LoopUnknown, nil
+	case guava:
+		return LoopGuava, nil
+	}
+	return LoopLegacy, nil
 }

@@ -7,3 +7,62 @@ func TestLegacyReaderLeavesOrdinalOneAlone(t *testing.T) {
 	must(t, err)
 	wantKeys(t, f, 0, 600)
 }
+
+func TestUpgradeKeepsEveryKeyUnderGuavasLoop(t *testing.T) {
+	legacy := open(t, "legacy.bin")
+	upgraded, err := legacy.UpgradeLegacy()
+	must(t, err)
+	want := fixture(t, "legacy.bin")
+	wantBytes(t, legacy.ToBytes(), want)
+	want[1]--
+	got, err := upgraded.MarshalBinary()
+	must(t, err)
+	wantBytes(t, got, want)
+	wantKeys(t, upgraded, 0, 600)
+
+	same, err := upgraded.UpgradeLegacy()
+	if err != nil || same == upgraded || !same.Equal(upgraded) {
+		t.Errorf("a Guava filter did not come back as an equal copy; error %v", err)
+	}
+	_, err = (&BloomFilter{bits: newBitArray(legacy32, 1, 1)}).UpgradeLegacy()
+	wantError(t, err, ErrLegacy, "1 hash function", "rebuild")
+	_, err = new(BloomFilter).UpgradeLegacy()
+	wantError(t, err, ErrUninitialized)
+}
+
+func TestDetectLoopNeverGuesses(t *testing.T) {
+	detect := func(data []byte, from, distinct, repeats int) Loop {
+		keys := []string{}
+		for i := 0; i < distinct*repeats; i++ {
+			keys = append(keys, key(from+i%distinct))
+		}
+		loop, err := DetectLoop(data, keys)
+		must(t, err)
+		return loop
+	}
+	for name, want := range map[string]Loop{"mitz32": LoopGuava, "mitz64": LoopGuava, "legacy": LoopLegacy} {
+		data := fixture(t, name+".bin")
+		for from := 0; from < 500; from++ {
+			if got := detect(data, from, 5, 1); got != want && got != LoopUnknown {
+				t.Fatalf("%s from 5 keys: %v", name, got)
+			}
+			if got := detect(data, 1000+from, 1, 20); got != LoopNeither && got != LoopUnknown {
+				t.Fatalf("%s from one foreign key, repeated: %v", name, got)
+			}
+		}
+		if all, foreign, none := detect(data, 0, 100, 1), detect(data, 1000, 100, 1), detect(data, 0, 0, 0); all != want || foreign != LoopNeither || none != LoopUnknown {
+			t.Errorf("%s: %v from its keys, %v from others, %v from none", name, all, foreign, none)
+		}
+	}
+	both := fixture(t, "legacy.bin")
+	for i, b := range fixture(t, "mitz32.bin") {
+		both[i] |= b
+	}
+	if got := detect(both, 0, 600, 1); got != LoopUnknown {
+		t.Errorf("%v when both loops find every key", got)
+	}
+	_, err := DetectLoop(both[:20], []string{"a"})
+	wantError(t, err, ErrInvalidSnapshot)
+	_, err = DetectLoop(both, "a")
+	wantError(t, err, ErrUnsupportedKey)
+}

@@ -87,8 +87,8 @@ func TestPayloadIsAllocatedOnce(t *testing.T) {
 
 var export = flag.String("export", "", "folder in which TestSnapshotsForGuava leaves its files")
 
-// TestSnapshotsForGuava fills filters with seeded random keys. guava.sh has
-// Guava read the files.
+// TestSnapshotsForGuava fills filters with seeded random keys, and upgrades the
+// legacy ones. guava.sh has Guava read the files.
 func TestSnapshotsForGuava(t *testing.T) {
 	random := rand.New(rand.NewSource(1))
 	types := []struct {
@@ -106,7 +106,7 @@ func TestSnapshotsForGuava(t *testing.T) {
 			return string([]rune{' ' + random.Int31n(90), 0xA0 + random.Int31n(0xD000), 0x10000 + random.Int31n(0xFFFFF)})
 		}},
 	}
-	for _, name := range []string{"mitz32", "mitz64"} {
+	for _, name := range []string{"mitz32", "mitz64", "legacy"} {
 		for _, kind := range types {
 			const count = 5000
 			f := &BloomFilter{bits: newBitArray(schemes[name], 1000+random.Intn(500), 2+random.Intn(12))}
@@ -117,6 +117,8 @@ func TestSnapshotsForGuava(t *testing.T) {
 				f.Put(keys[i])
 				fmt.Fprintf(&list, kind.format, keys[i])
 			}
+			f, err := f.UpgradeLegacy()
+			must(t, err)
 			loaded, err := FromBytes(f.ToBytes())
 			must(t, err)
 			for i, k := range keys {

@@ -49,6 +49,10 @@ const (
 
 func (s scheme) ordinal() byte { return byte(s & 1) }
 
+func (s scheme) strategy() Strategy {
+	return [...]Strategy{&Murur128Mitz32{}, &Murur128Mitz64{}, &Murur128Mitz32{}, nil}[s]
+}
+
 func (s scheme) String() string {
 	return [...]string{"MURMUR128_MITZ_32", "MURMUR128_MITZ_64", "legacy MURMUR128_MITZ_32", "none"}[s]
 }

@@ -5,7 +5,6 @@ import static com.google.common.hash.BloomFilterStrategies.MURMUR128_MITZ_64;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.BloomFilterStrategies.LockFreeBitArray;
-import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -38,6 +37,7 @@ public final class FixtureGenerator {
     largeFilters();
     filters();
     sizing();
+    ExchangeFixtures.writeAll();
   }
 
   /** The legacy Go library's probes: MURMUR128_MITZ_32 with i from 0 to k-1. */

@@ -1,0 +1,64 @@
+package bloomfilter
+
+import (
+	"encoding"
+	"encoding/base64"
+)
+
+// AppendBinary appends what [BloomFilter.ToBytes] returns to b. A legacy filter
+// gives [ErrLegacy], because UnmarshalBinary would read it as Guava's and lose keys.
+func (f *BloomFilter) AppendBinary(b []byte) ([]byte, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case f.bits == nil:
+		return b, ErrUninitialized
+	case f.bits.scheme == legacy32:
+		return b, errorf(ErrLegacy, "it would lose keys when unmarshalled; call UpgradeLegacy first, or use ToBytes and FromLegacyBytes")
+	}
+	return f.bits.appendSnapshot(b), nil
+}
+
+// MarshalBinary is [BloomFilter.AppendBinary] to a new slice.
+func (f *BloomFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary(nil) }
+
+// UnmarshalBinary replaces the filter with a snapshot of any size. After an
+// error the filter is as it was.
+func (f *BloomFilter) UnmarshalBinary(data []byte) error {
+	a, err := decodeSnapshot(data, noLimit)
+	if err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.replace(a)
+	return nil
+}
+
+// AppendText appends the binary form to b in standard, padded base64.
+func (f *BloomFilter) AppendText(b []byte) ([]byte, error) { return appendText(b, f) }
+
+// MarshalText is [BloomFilter.AppendText] to a new slice.
+func (f *BloomFilter) MarshalText() ([]byte, error) { return f.AppendText(nil) }
+
+// UnmarshalText is [BloomFilter.UnmarshalBinary] for base64.
+func (f *BloomFilter) UnmarshalText(text []byte) error { return unmarshalText(text, f) }
+
+func appendText(b []byte, from encoding.BinaryMarshaler) ([]byte, error) {
+	data, err := from.MarshalBinary()
+	if err != nil {
+		return b, err
+	}
+	text := extend(b, base64.StdEncoding.EncodedLen(len(data)))
+	base64.StdEncoding.Encode(text[len(b):], data)
+	return text, nil
+}
+
+func unmarshalText(text []byte, into encoding.BinaryUnmarshaler) error {
+	data := make([]byte, base64.StdEncoding.DecodedLen(len(text)))
+	n, err := base64.StdEncoding.Decode(data, text)
+	if err != nil {
+		return errorf(ErrInvalidSnapshot, "%v", err)
+	}
+	return into.UnmarshalBinary(data[:n])
+}

@@ -1,0 +1,98 @@
+package bloomfilter
+
+import "math"
+
+// Stats describes a filter at one moment. Reading it never scans the filter.
+type Stats struct {
+	Bits    int64 `json:"bits"`
+	SetBits int64 `json:"set_bits"` // in a cuckoo filter, the bits of occupied slots
+
+	// FillRatio is SetBits / Bits. A Bloom filter at its planned size is
+	// about half full.
+	FillRatio float64 `json:"fill_ratio"`
+
+	// HashFunctions is the number of bits for each key in the newest layer,
+	// or the two buckets of a cuckoo filter.
+	HashFunctions int `json:"hash_functions"`
+
+	// EstimatedFPP is the chance that an absent key is reported present.
+	EstimatedFPP float64 `json:"estimated_fpp"`
+
+	// ApproximateCount estimates the distinct keys held, and is math.MaxInt64
+	// once every bit is set. A rotating filter counts a key in each generation
+	// that holds it. A cuckoo filter's count is exact.
+	ApproximateCount int64 `json:"approximate_count"`
+
+	Bytes      int64 `json:"bytes"`      // memory that holds the bits
+	Layers     int   `json:"layers"`     // over all generations; 1 for a fixed filter
+	Generation int64 `json:"generation"` // windows that a rotating filter has seen pass
+}
+
+// add counts one more layer, newer than those already in s.
+func (s *Stats) add(layer summary) {
+	s.Bits += layer.bitSize
+	s.SetBits += layer.setBits
+	s.FillRatio = float64(s.SetBits) / float64(s.Bits)
+	s.HashFunctions = layer.hashes
+	s.EstimatedFPP += (1 - s.EstimatedFPP) * layer.errorRate()
+	if s.ApproximateCount += layer.count(); s.ApproximateCount < 0 {
+		s.ApproximateCount = math.MaxInt64
+	}
+	s.Bytes = s.Bits / 8
+	s.Layers++
+}
+
+// Stats describes the filter. It is all zeros for the zero value.
+func (f *BloomFilter) Stats() (s Stats) {
+	if layer := f.summary(); layer.scheme != noScheme {
+		s.add(layer)
+	}
+	return s
+}
+
+// ExpectedFPP returns the chance that MightContain is true for an absent key,
+// as Guava's expectedFpp does. A value well above the requested rate means
+// that the filter holds more keys than it was sized for.
+func (f *BloomFilter) ExpectedFPP() float64 { return f.Stats().EstimatedFPP }
+
+// ApproximateElementCount estimates the number of distinct keys put, as Guava's
+// approximateElementCount does. It is math.MaxInt64 once every bit is set.
+func (f *BloomFilter) ApproximateElementCount() int64 { return f.Stats().ApproximateCount }
+
+// BitSize returns the number of bits, a multiple of 64.
+func (f *BloomFilter) BitSize() int64 { return f.summary().bitSize }
+
+// HashCount returns the number of bits that each key sets.
+func (f *BloomFilter) HashCount() int { return f.summary().hashes }
+
+// Strategy returns the filter's strategy, or nil for the zero value.
+func (f *BloomFilter) Strategy() Strategy { return f.summary().scheme.strategy() }
+
+// A summary is everything about a bitArray but its words.
+type summary struct {
+	scheme           scheme
+	hashes           int
+	bitSize, setBits int64
+}
+
+func (f *BloomFilter) summary() summary {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.bits == nil {
+		return summary{scheme: noScheme}
+	}
+	return f.bits.summary()
+}
+
+func (a *bitArray) summary() summary { return summary{a.scheme, a.hashes, a.bitSize(), a.setBits} }
+
+func (s summary) fill() float64 { return float64(s.setBits) / float64(s.bitSize) }
+
+func (s summary) errorRate() float64 { return math.Pow(s.fill(), float64(s.hashes)) }
+
+func (s summary) count() int64 {
+	if s.setBits == s.bitSize {
+		return math.MaxInt64
+	}
+	return int64(math.Round(-math.Log1p(-s.fill()) * float64(s.bitSize) / float64(s.hashes)))
+}

@@ -1,0 +1,80 @@
+package bloomfilter
+
+import (
+	"encoding/json"
+	"math"
+	"math/bits"
+	"testing"
+)
+
+// filled returns the generator's filter, holding key(from) to key(to-1).
+func filled(t *testing.T, from, to int) *BloomFilter {
+	f := newFilter(t, 500, 0.01)
+	for i := from; i < to; i++ {
+		f.Put(key(i))
+	}
+	return f
+}
+
+func wantSetBitsCounted(t *testing.T, f *BloomFilter) {
+	t.Helper()
+	want := int64(0)
+	for _, b := range f.ToBytes()[headerSize:] {
+		want += int64(bits.OnesCount8(b))
+	}
+	if got := f.Stats().SetBits; got != want {
+		t.Errorf("%d set bits counted, and %d are set", got, want)
+	}
+}
+
+func TestEstimatesMatchGuava(t *testing.T) {
+	for _, row := range table(t, "estimates.tsv") {
+		built := filled(t, 0, int(integer(t, row["keys"])))
+		loaded, err := FromBytes(built.ToBytes())
+		must(t, err)
+		for _, f := range []*BloomFilter{built, loaded} {
+			if got, want := f.ExpectedFPP(), float(t, row["fpp"]); math.Abs(got-want) > 1e-12*want {
+				t.Errorf("%s keys: rate %v, want %v", row["keys"], got, want)
+			}
+			if got := f.ApproximateElementCount(); got != integer(t, row["count"]) {
+				t.Errorf("%s keys: count %d, want %s", row["keys"], got, row["count"])
+			}
+		}
+	}
+}
+
+func TestStatsOfAFullFilterAsJSON(t *testing.T) {
+	f, err := FromBytes(unhex(t, "010300000001ffffffffffffffff"))
+	must(t, err)
+	got, err := json.Marshal(f.Stats())
+	must(t, err)
+	want := `{"bits":64,"set_bits":64,"fill_ratio":1,"hash_functions":3,"estimated_fpp":1,` +
+		`"approximate_count":9223372036854775807,"bytes":8,"layers":1,"generation":0}`
+	if string(got) != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestStatsCombineLayers(t *testing.T) {
+	var s Stats
+	s.add(summary{mitz64, 1, 64, 32})
+	s.add(summary{mitz64, 2, 192, 96})
+	if want := (Stats{256, 128, 0.5, 2, 0.625, 44 + 67, 32, 2, 0}); s != want {
+		t.Errorf("got %+v, want %+v", s, want)
+	}
+	if s.add(summary{mitz64, 2, 64, 64}); s.ApproximateCount != math.MaxInt64 {
+		t.Errorf("the count overflowed to %d", s.ApproximateCount)
+	}
+}
+
+func TestAccessorsDescribeTheSnapshot(t *testing.T) {
+	for name, strategy := range map[string]string{"mitz32": "MURMUR128_MITZ_32", "mitz64": "MURMUR128_MITZ_64", "legacy": "MURMUR128_MITZ_32"} {
+		f := open(t, name+".bin")
+		if f.BitSize() != 4800 || f.HashCount() != 7 || f.Strategy().String() != strategy || f.IsLegacy() != (name == "legacy") {
+			t.Errorf("%s: %d bits, %d hashes, %v, legacy %v", name, f.BitSize(), f.HashCount(), f.Strategy(), f.IsLegacy())
+		}
+	}
+	if zero := new(BloomFilter); zero.Stats() != (Stats{}) || zero.Strategy() != nil {
+		t.Error("the zero value describes a filter")
+	}
+}

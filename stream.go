@@ -1,0 +1,140 @@
+package bloomfilter
+
+import (
+	"fmt"
+	"io"
+)
+
+const (
+	// blockSize is the unit of streamed reads and writes.
+	blockSize = 64 << 10
+
+	// A reader allocates up to trustedSize on the word of a header. A larger
+	// filter is allocated once one part in stagedShare has arrived, so an honest
+	// stream peaks at 1.2 times its size and a lying one at 6 times what it sent.
+	trustedSize = 4 << 20
+	stagedShare = 5
+)
+
+// ReadFrom reads one snapshot of at most [DefaultMaxSerializedSize] bytes, and
+// not a byte more, as Guava's BloomFilter.readFrom does. It returns [io.EOF] if
+// r is already at its end, and an error that wraps [io.ErrUnexpectedEOF] if r
+// ends inside the snapshot. Memory use follows the bytes that arrive, not the
+// size that the header claims.
+func ReadFrom(r io.Reader) (*BloomFilter, error) {
+	return ReadFromWithLimit(r, DefaultMaxSerializedSize)
+}
+
+// ReadFromWithLimit is [ReadFrom] with a limit of maxBytes, header included.
+func ReadFromWithLimit(r io.Reader, maxBytes int) (*BloomFilter, error) {
+	if err := checkLimit(maxBytes); err != nil {
+		return nil, err
+	}
+	var start [headerSize]byte
+	n, err := io.ReadFull(r, start[:])
+	if err == io.EOF {
+		return nil, err
+	} else if err != nil && err != io.ErrUnexpectedEOF {
+		return nil, readError(err)
+	}
+	h, err := parseHeader(start[:n], maxBytes)
+	if err != nil {
+		return nil, err
+	}
+	return wrap(readWords(r, h))
+}
+
+func readError(err error) error { return fmt.Errorf("bloomfilter: reading a snapshot: %w", err) }
+
+func readWords(r io.Reader, h header) (*bitArray, error) {
+	size, received := 8*h.words, 0
+	fill := func(block []byte) ([]byte, error) {
+		n, err := io.ReadFull(r, block[:smaller(len(block), size-received)])
+		received += n
+		if err == io.EOF || err == io.ErrUnexpectedEOF {
+			return nil, h.truncated(headerSize + int64(received))
+		} else if err != nil {
+			return nil, readError(err)
+		}
+		return block[:n], nil
+	}
+
+	var staged [][]byte
+	for size > trustedSize && received < size/stagedShare {
+		block, err := fill(make([]byte, blockSize))
+		if err != nil {
+			return nil, err
+		}
+		staged = append(staged, block)
+	}
+
+	a := newBitArray(h.scheme, h.words, h.hashes)
+	rest := a.words
+	decode := func(block []byte) {
+		a.setBits += decodeWords(rest[:len(block)/8], block)
+		rest = rest[len(block)/8:]
+	}
+	for _, block := range staged {
+		decode(block)
+	}
+	for buffer := make([]byte, smaller(size, blockSize)); len(rest) > 0; {
+		block, err := fill(buffer)
+		if err != nil {
+			return nil, err
+		}
+		decode(block)
+	}
+	return a, nil
+}
+
+// WriteTo writes what [BloomFilter.ToBytes] would have returned at the call.
+// It holds no lock while it writes, and makes no copy of the filter: if the
+// filter is changed meanwhile, the first change makes one.
+func (f *BloomFilter) WriteTo(w io.Writer) (written int64, err error) {
+	a := f.borrow()
+	if a == nil {
+		return 0, ErrUninitialized
+	}
+	defer f.giveBack(a)
+
+	buffer := make([]byte, smaller(a.snapshotSize(), headerSize+blockSize))
+	a.encodeHeader(buffer)
+	for start, rest := headerSize, a.words; len(rest) > 0; start = 0 {
+		words := rest[:smaller(len(rest), blockSize/8)]
+		rest = rest[len(words):]
+		encodeWords(buffer[start:], words)
+		block := buffer[:start+8*len(words)]
+		n, err := w.Write(block)
+		written += int64(n)
+		if err == nil && n < len(block) {
+			err = io.ErrShortWrite
+		}
+		if err != nil {
+			return written, fmt.Errorf("bloomfilter: writing a snapshot: %w", err)
+		}
+	}
+	return written, nil
+}
+
+// borrow returns bits that will not change until giveBack, or nil for the zero value.
+func (f *BloomFilter) borrow() *bitArray {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.bits != nil {
+		f.bits.loans++
+	}
+	return f.bits
+}
+
+func (f *BloomFilter) giveBack(a *bitArray) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	a.loans--
+}
+
+func smaller(a, b int) int {
+	if a < b {
+		return a
+	}
+	return b
+}

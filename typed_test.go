@@ -1,0 +1,55 @@
+//go:build go1.21
+// +build go1.21
+
+package bloomfilter
+
+import "testing"
+
+type person struct {
+	id    int32
+	name  string
+	score float64
+}
+
+func personFunnel(p person, s *Sink) { s.PutInt(p.id).PutString(p.name, UTF8).PutDouble(p.score) }
+
+func wantFunnel[T any](t *testing.T, name string, funnel func(T, *Sink), nth func(int) T) {
+	built, loaded := NewTyped(newFilter(t, 100, 0.01), funnel), NewTyped(open(t, name), funnel)
+	together(4, func(g int) {
+		for i := g; i < 100; i += 4 {
+			built.Put(nth(i))
+			if !loaded.MightContain(nth(i)) {
+				t.Errorf("%s: lost key %d", name, i)
+			}
+		}
+	})
+	wantBytes(t, built.Filter().ToBytes(), fixture(t, name))
+}
+
+func TestFunnelsMatchTheirJavaForms(t *testing.T) {
+	longs := make([]int64, 100)
+	for i := range longs {
+		longs[i] = int64(i)
+	}
+	wantFunnel(t, "funnel_struct.bin", personFunnel, func(i int) person { return person{int32(i), key(i), float64(i) / 4} })
+	wantFunnel(t, "funnel_sequential.bin", SequentialFunnel(LongFunnel), func(i int) []int64 { return longs[:i] })
+	wantFunnel(t, "funnel_integer.bin", IntegerFunnel, func(i int) int32 { return int32(i - 50) })
+}
+
+func TestTypedAnswersAsItsFilterDoes(t *testing.T) {
+	typed := NewTyped(newFilter(t, 100, 0.01), StringFunnel(UTF16LE))
+	if typed.MightContain("a") || !typed.Put("a") || typed.Put("a") || !typed.Filter().MightContain("a\x00") {
+		t.Error("wrong answer")
+	}
+}
+
+func TestTypedDoesNotAllocateOnceWarm(t *testing.T) {
+	typed := NewTyped(newFilter(t, 100, 0.01), personFunnel)
+	wantNoAllocs(t, func() { typed.Put(person{1, "a", 2}) })
+	wantNoAllocs(t, func() { typed.MightContain(person{1, "a", 2}) })
+}
+
+func TestTypedWithoutFilterOrFunnelFailsClearly(t *testing.T) {
+	wantPanic(t, ErrUninitialized, func() { new(Typed[int]).Put(1) })
+	wantPanic(t, ErrUninitialized, func() { NewTyped[int](newFilter(t, 1, 0.1), nil).MightContain(1) })
+}
