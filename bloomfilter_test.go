@@ -66,15 +66,7 @@ func TestConstructorsNameWhatTheyRefuse(t *testing.T) {
 	must(t, refused(NewBloomFilterWithSize(s, 64, 255, 14)))
 }
 
-// keyed is what the fixed, scalable and rotating filters have in common.
-type keyed interface {
-	Put(key interface{}) bool
-	PutChecked(key interface{}) (bool, error)
-	MightContain(key interface{}) bool
-	MightContainChecked(key interface{}) (bool, error)
-}
-
-func wantUninitialized(t *testing.T, f keyed) {
+func wantUninitialized(t *testing.T, f Filter) {
 	_, err := f.PutChecked("a")
 	wantError(t, err, ErrUninitialized)
 	_, err = f.MightContainChecked("a")
@@ -107,7 +99,7 @@ func TestPutAndLookupDoNotAllocate(t *testing.T) {
 }
 
 // wantOneWinner races Puts of the same keys, at a rate too low for a false positive.
-func wantOneWinner(t *testing.T, f keyed) {
+func wantOneWinner(t *testing.T, f Filter) {
 	wins := make([]int32, 3000)
 	together(4, func(int) {
 		for i := range wins {
@@ -142,6 +134,32 @@ func TestConcurrentFillEqualsGuavasSequentialOne(t *testing.T) {
 	}
 }
 
+// putNumbers puts the numbers from from to to-1, as int64.
+func putNumbers(f Filter, from, to int) {
+	for i := from; i < to; i++ {
+		f.Put(int64(i))
+	}
+}
+
+func wantNumbers(t *testing.T, f Filter, from, to int) {
+	t.Helper()
+	for i := from; i < to; i++ {
+		if !f.MightContain(int64(i)) {
+			t.Fatalf("lost %d", i)
+		}
+	}
+}
+
+// falsePositives counts the positives among negative numbers, which no test puts.
+func falsePositives(f Filter, trials int) (positives int) {
+	for i := 1; i <= trials; i++ {
+		if f.MightContain(int64(-i)) {
+			positives++
+		}
+	}
+	return positives
+}
+
 // wantRate checks a count of false positives against a bound, allowing four
 // standard deviations.
 func wantRate(t *testing.T, positives, trials int, atMost float64) {
@@ -154,15 +172,8 @@ func wantRate(t *testing.T, positives, trials int, atMost float64) {
 func TestMeasuredRateIsTheRequestedOne(t *testing.T) {
 	const keys, trials = 50000, 300000
 	for _, rate := range []float64{0.03, 0.01, 0.001} {
-		f, positives := newFilter(t, keys, rate), 0
-		for i := int64(0); i < keys; i++ {
-			f.Put(i)
-		}
-		for i := int64(1); i <= trials; i++ {
-			if f.MightContain(-i) {
-				positives++
-			}
-		}
-		wantRate(t, positives, trials, rate)
+		f := newFilter(t, keys, rate)
+		putNumbers(f, 0, keys)
+		wantRate(t, falsePositives(f, trials), trials, rate)
 	}
 }

@@ -28,6 +28,10 @@ var (
 	// ErrLegacy reports something that would lose a legacy filter's keys.
 	ErrLegacy = errors.New("bloomfilter: legacy filter")
 
+	// ErrOverCapacity reports that a filter has reached its [WithMaxBytes] cap.
+	// It still stores every key.
+	ErrOverCapacity = errors.New("bloomfilter: the key is stored, but the byte cap is reached and the error rate is no longer held; raise the cap")
+
 	// ErrUninitialized reports the use of a filter's zero value.
 	ErrUninitialized = errors.New("bloomfilter: filter is not initialized: get one from a constructor or a reader")
 )

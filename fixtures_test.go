@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
+	"flag"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -14,6 +15,8 @@ import (
 )
 
 // Helpers for all tests. The fixtures come from real Guava: see guava_dump_files.
+
+var long = flag.Bool("long", false, "run the slow tests at full size")
 
 var schemes = map[string]scheme{"mitz32": mitz32, "mitz64": mitz64, "legacy": legacy32}
 
@@ -27,6 +30,14 @@ func must(t testing.TB, err error) {
 func fixture(t testing.TB, name string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("guava_dump_files", "fixtures", name))
+	must(t, err)
+	return data
+}
+
+// testdata returns a golden file of one of this package's own formats.
+func testdata(t testing.TB, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", name))
 	must(t, err)
 	return data
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"testing"
+	"time"
 )
 
 const fuzzLimit = 4 << 10
@@ -20,7 +21,7 @@ func accepted(t *testing.T, err error) bool {
 	return err == nil
 }
 
-func wantUsable(t *testing.T, f keyed) {
+func wantUsable(t *testing.T, f Filter) {
 	for i := 0; i < 20; i++ {
 		if held := f.MightContain(key(i)); f.Put(key(i)) == held {
 			t.Fatal("Put and MightContain disagree")
@@ -95,4 +96,32 @@ func FuzzFromJavaSerialized(f *testing.F) {
 			wantUsable(t, filter)
 		}
 	})
+}
+
+// fuzzSaved gives a reader each input as it is, and again with its size and
+// checksum mended, so that the fuzzer gets past them.
+func fuzzSaved(f *testing.F, golden string, empty func(*testing.T, *fakeClock) saveable) {
+	f.Add(testdata(f, golden))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, data := range [][]byte{data, reseal(data)} {
+			clock := newClock()
+			filter, again := empty(t, clock), empty(t, clock)
+			if accepted(t, filter.UnmarshalBinary(data)) {
+				wantBytes(t, marshal(t, filter), data)
+				putNumbers(filter, 0, 300)
+				clock.advance(time.Hour)
+				wantUsable(t, filter)
+				must(t, again.UnmarshalBinary(marshal(t, filter)))
+				wantKeys(t, again, 0, 20)
+			}
+		}
+	})
+}
+
+func FuzzScalableUnmarshal(f *testing.F) {
+	fuzzSaved(f, "scalable_v1.bin", func(*testing.T, *fakeClock) saveable { return new(ScalableFilter) })
+}
+
+func FuzzRotatingUnmarshal(f *testing.F) {
+	fuzzSaved(f, "rotating_v1.bin", func(t *testing.T, c *fakeClock) saveable { return newRotating(t, 1, 0.1, c) })
 }

@@ -1,0 +1,184 @@
+package bloomfilter
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A RotatingFilter remembers a key for at least one window after its last Put,
+// and forgets it within two. It keeps two generations, each of which grows as a
+// [ScalableFilter] does, so the false-positive rate holds through a burst.
+//
+// It starts no goroutine: the first call after a window ends drops the older
+// generation. A clock that steps back only postpones that. Keys, concurrency
+// and the zero value are as for [BloomFilter].
+type RotatingFilter struct {
+	published atomic.Value // a *rotation that nothing changes, for lookups
+
+	_     cacheLinePad
+	mu    sync.Mutex
+	state rotation
+}
+
+// A rotation is the state of a RotatingFilter.
+type rotation struct {
+	clock             clock
+	window            time.Duration
+	start             time.Time // of the current generation
+	generation        int64
+	growth            growth // of each generation
+	current, previous stack
+}
+
+// A clock is the caller's, or nil for the system's.
+type clock func() time.Time
+
+func (c clock) now() time.Time {
+	if c == nil {
+		return time.Now()
+	}
+	return c()
+}
+
+// expired reports whether the current generation's window has ended.
+func (r *rotation) expired() bool {
+	if r.clock == nil {
+		return time.Since(r.start) >= r.window // half the cost of time.Now
+	}
+	return r.clock().Sub(r.start) >= r.window
+}
+
+// NewRotatingFilter returns an empty filter that is sized for
+// insertionsPerWindow distinct keys in each window, and grows if it gets more.
+// Each generation's first layer has the limit that [NewScalableFilter] states.
+func NewRotatingFilter(insertionsPerWindow int, errorRate float64, window time.Duration, options ...Option) (*RotatingFilter, error) {
+	o, err := applyOptions(options)
+	if err != nil {
+		return nil, err
+	}
+	if window <= 0 {
+		return nil, errorf(ErrInvalidArgument, "window is %v, and must be positive", window)
+	}
+	g, err := newGrowth(insertionsPerWindow, errorRate, o.maxBytes, 2)
+	if err != nil {
+		return nil, err
+	}
+	f := &RotatingFilter{state: rotation{clock: o.now, window: window, start: clock(o.now).now(), growth: g, current: newStack(g)}}
+	f.publish()
+	return f, nil
+}
+
+// Put adds key, or renews it for another window, and reports whether it was
+// certainly not held. An unsupported key gives false.
+func (f *RotatingFilter) Put(key interface{}) bool {
+	added, _ := f.put(key, panics)
+	return added
+}
+
+// PutChecked is [RotatingFilter.Put] with [ErrUnsupportedKey] for such a key,
+// and [ErrOverCapacity], beside a valid result, for any key while a generation
+// is past the byte cap.
+func (f *RotatingFilter) PutChecked(key interface{}) (bool, error) {
+	return f.put(key, returnsError)
+}
+
+// MightContain reports whether key may have been put lately. False is certain
+// for the last window. It does not renew the key. An unsupported key gives false.
+func (f *RotatingFilter) MightContain(key interface{}) bool {
+	found, _ := f.lookup(key, panics)
+	return found
+}
+
+// MightContainChecked is [RotatingFilter.MightContain] with [ErrUnsupportedKey]
+// for such a key.
+func (f *RotatingFilter) MightContainChecked(key interface{}) (bool, error) {
+	return f.lookup(key, returnsError)
+}
+
+// Stats describes both generations together.
+func (f *RotatingFilter) Stats() (s Stats) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.state.window != 0 {
+		f.advance()
+	}
+	f.state.previous.layers.addTo(&s)
+	f.state.current.layers.addTo(&s)
+	s.Generation = f.state.generation
+	return s
+}
+
+func (f *RotatingFilter) put(key interface{}, zero onZeroValue) (bool, error) {
+	d, ok := hashKey(key)
+	if !ok {
+		return false, ErrUnsupportedKey
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	r := &f.state
+	if r.window == 0 {
+		return false, zero.fail()
+	}
+	f.advance()
+	// The key goes into the current generation whatever the previous one says,
+	// because that one is dropped in less than a window.
+	before := len(r.current.layers)
+	added, err := r.current.put(r.growth, d)
+	if len(r.current.layers) > before {
+		f.publish()
+	}
+	if r.previous.overCapacity() {
+		err = ErrOverCapacity
+	}
+	return added && !r.previous.layers.has(d), err
+}
+
+func (f *RotatingFilter) lookup(key interface{}, zero onZeroValue) (bool, error) {
+	r, ok := f.published.Load().(*rotation)
+	if !ok {
+		return false, zero.fail()
+	}
+	if r.expired() {
+		r = f.refresh()
+	}
+	d, ok := hashKey(key)
+	if !ok {
+		return false, ErrUnsupportedKey
+	}
+	return r.current.layers.has(d) || r.previous.layers.has(d), nil
+}
+
+func (f *RotatingFilter) refresh() *rotation {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.advance()
+	return f.published.Load().(*rotation)
+}
+
+// advance drops what has expired. The caller holds the lock.
+func (f *RotatingFilter) advance() {
+	r := &f.state
+	if !r.expired() {
+		return
+	}
+	now := r.clock.now()
+	elapsed := now.Sub(r.start)
+	windows := int64(elapsed / r.window)
+	if windows < 1 { // the clock has just stepped back
+		return
+	}
+	r.previous = stack{}
+	if windows == 1 {
+		r.previous = r.current
+	}
+	r.current = newStack(r.growth)
+	r.start = now.Add(-(elapsed % r.window))
+	r.generation += windows
+	f.publish()
+}
+
+func (f *RotatingFilter) publish() {
+	r := f.state
+	f.published.Store(&r)
+}

@@ -1,0 +1,86 @@
+package bloomfilter
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+)
+
+// A Filter is a [BloomFilter], [ScalableFilter] or [RotatingFilter].
+type Filter interface {
+	Put(key interface{}) bool
+	PutChecked(key interface{}) (bool, error)
+	MightContain(key interface{}) bool
+	MightContainChecked(key interface{}) (bool, error)
+	Stats() Stats
+}
+
+// A VerifiedFilter gives exact answers by checking each of a filter's positives
+// against the caller's own store. Every key added to that store must be put
+// into the filter first. Over a [RotatingFilter], an expired key is absent.
+//
+// It is safe for concurrent use if the lookup is. Only [NewVerifiedFilter]
+// makes a usable one.
+type VerifiedFilter struct {
+	counters VerifiedCounters // first, for the alignment that 64-bit atomics need
+
+	// Filter is the filter underneath. Its MightContain is not verified.
+	Filter
+
+	lookup func(ctx context.Context, key interface{}) (bool, error)
+}
+
+// VerifiedCounters says what verification has saved and cost so far.
+type VerifiedCounters struct {
+	DefiniteNegatives int64         `json:"definite_negatives"` // answered by the filter alone
+	BackendReads      int64         `json:"backend_reads"`      // lookups, failed ones included
+	FalsePositives    int64         `json:"false_positives"`    // lookups that found nothing
+	VerifyTime        time.Duration `json:"verify_time_ns"`     // spent in lookups
+}
+
+// NewVerifiedFilter wraps filter with lookup, which says for certain whether a
+// key is present.
+func NewVerifiedFilter(filter Filter, lookup func(ctx context.Context, key interface{}) (bool, error)) (*VerifiedFilter, error) {
+	if filter == nil || lookup == nil {
+		return nil, errorf(ErrInvalidArgument, "a VerifiedFilter needs both a filter and a lookup")
+	}
+	return &VerifiedFilter{Filter: filter, lookup: lookup}, nil
+}
+
+// Contains reports whether key is present. It calls the lookup if, and only if,
+// the filter says maybe. The lookup's error is returned, wrapped, and the
+// result then means nothing.
+func (f *VerifiedFilter) Contains(ctx context.Context, key interface{}) (bool, error) {
+	if f.lookup == nil {
+		return false, ErrUninitialized
+	}
+	maybe, err := f.MightContainChecked(key)
+	if err != nil {
+		return false, err
+	}
+	if !maybe {
+		atomic.AddInt64(&f.counters.DefiniteNegatives, 1)
+		return false, nil
+	}
+	atomic.AddInt64(&f.counters.BackendReads, 1)
+	start := time.Now()
+	present, err := f.lookup(ctx, key)
+	atomic.AddInt64((*int64)(&f.counters.VerifyTime), int64(time.Since(start)))
+	if err != nil {
+		return false, fmt.Errorf("bloomfilter: verifying a positive: %w", err)
+	}
+	if !present {
+		atomic.AddInt64(&f.counters.FalsePositives, 1)
+	}
+	return present, nil
+}
+
+// Counters returns the counts so far. FalsePositives never exceeds BackendReads.
+func (f *VerifiedFilter) Counters() (c VerifiedCounters) {
+	c.FalsePositives = atomic.LoadInt64(&f.counters.FalsePositives)
+	c.BackendReads = atomic.LoadInt64(&f.counters.BackendReads)
+	c.DefiniteNegatives = atomic.LoadInt64(&f.counters.DefiniteNegatives)
+	c.VerifyTime = time.Duration(atomic.LoadInt64((*int64)(&f.counters.VerifyTime)))
+	return c
+}
