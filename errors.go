@@ -32,6 +32,13 @@ var (
 	// It still stores every key.
 	ErrOverCapacity = errors.New("bloomfilter: the key is stored, but the byte cap is reached and the error rate is no longer held; raise the cap")
 
+	// ErrFull reports an insert for which a cuckoo filter or table has no room.
+	// Nothing was changed.
+	ErrFull = errors.New("bloomfilter: no room for the key; delete some keys, or rebuild with a larger capacity")
+
+	// ErrBroken reports a [CuckooTable] from which an absent entry was deleted.
+	ErrBroken = errors.New("bloomfilter: the table is broken: an entry that it did not hold was deleted, so it may have lost others; rebuild it")
+
 	// ErrUninitialized reports the use of a filter's zero value.
 	ErrUninitialized = errors.New("bloomfilter: filter is not initialized: get one from a constructor or a reader")
 )

@@ -125,3 +125,31 @@ func FuzzScalableUnmarshal(f *testing.F) {
 func FuzzRotatingUnmarshal(f *testing.F) {
 	fuzzSaved(f, "rotating_v1.bin", func(t *testing.T, c *fakeClock) saveable { return newRotating(t, 1, 0.1, c) })
 }
+
+func FuzzCuckooFromBytes(f *testing.F) {
+	f.Add([]byte{}, DefaultCuckooSeed)
+	f.Add(bytes.Repeat([]byte{1, 0, 0, 0, 0, 2, 3, 4}, 8), uint64(1))
+	f.Fuzz(func(t *testing.T, data []byte, seed uint64) {
+		if filter, err := CuckooFromBytesWithLimit(data, seed, SipHash, fuzzLimit); accepted(t, err) {
+			if len(data) > 0 {
+				wantBytes(t, filter.ToBytes(), data)
+			}
+			wantMultiset(t, filterSet(filter), 40)
+		}
+	})
+}
+
+func FuzzOpenCuckooTable(f *testing.F) {
+	for _, width := range widths {
+		f.Add(testdata(f, goldenTable(width)))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		memory := append([]byte(nil), data...)
+		if table, err := OpenCuckooTable(memory); accepted(t, err) {
+			wantBytes(t, memory, data)
+			if table.Err() == nil {
+				wantMultiset(t, tableSet(t, table, memory), 40)
+			}
+		}
+	})
+}

@@ -139,12 +139,7 @@ func appendNumbers(b []byte, numbers ...int64) []byte {
 // holds any error, and ends before the checksum.
 func openSaved(data []byte, mark, kind string) (*cursor, growth) {
 	c := &cursor{data: data}
-	if string(c.take(uint64(len(mark)))) != mark {
-		c.invalid("a saved %s starts with %q, and this does not", kind, mark)
-	}
-	if version := c.number(1); version != stackVersion {
-		c.invalid("format version is %d, and this release reads %d; upgrade the library", version, stackVersion)
-	}
+	c.start(kind, mark, stackVersion)
 	end := len(data) - checksumSize
 	if size := c.number(8); size > uint64(len(data)) {
 		c.fail(truncatedf("the header promises %d bytes and there are %d", size, len(data)))

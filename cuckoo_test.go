@@ -1,0 +1,240 @@
+package bloomfilter
+
+import (
+	"bytes"
+	"math/rand"
+	"sync/atomic"
+	"testing"
+)
+
+func newCuckoo(t testing.TB, capacity int) *CuckooFilter {
+	t.Helper()
+	f, err := NewCuckooFilter(capacity)
+	must(t, err)
+	return f
+}
+
+func cuckooKey(i int) []byte { return []byte(key(i)) }
+
+func filterSet(f *CuckooFilter) cuckooSet {
+	return cuckooSet{
+		insert:   func(k int) error { return f.Insert(cuckooKey(k)) },
+		contains: func(k int) bool { return f.MightContain(cuckooKey(k)) },
+		delete:   func(k int) bool { return f.Delete(cuckooKey(k)) },
+		stats:    f.Stats, slots: f.ToBytes, width: Fingerprint16,
+	}
+}
+
+func TestCuckooKeysLandWhereRustPutsThem(t *testing.T) {
+	for fill, want := range map[byte]entry{0x00: {0xb402, 15, 35}, 0x01: {0xc55a, 17, 113}, 0xff: {0x94b3, 36, 42}} {
+		f, k, table := newCuckoo(t, 256), bytes.Repeat([]byte{fill}, 32), make([]byte, 128*8)
+		for slot := uint64(0); slot < 8; slot++ {
+			must(t, f.Insert(k))
+			at := []uint64{want.first, want.second}[slot/4]*8 + slot%4*2
+			table[at], table[at+1] = byte(want.fingerprint), byte(want.fingerprint>>8)
+			wantBytes(t, f.ToBytes(), table)
+		}
+		wantError(t, f.Insert(k), ErrFull) // the ninth copy
+		for left := 8; left >= 0; left-- {
+			if f.Count() != left || f.MightContain(k) != (left > 0) || f.Delete(k) != (left > 0) {
+				t.Fatalf("wrong answer with %d copies left", left)
+			}
+		}
+	}
+}
+
+// obviousCuckoo is the wire format's algorithm, a slot at a time.
+type obviousCuckoo struct {
+	sip   sipState
+	slots []uint16
+}
+
+func (c *obviousCuckoo) other(i int, fingerprint uint16) int {
+	return i ^ int(c.sip.sum(new(Sink).PutChar(fingerprint).Bytes(), false)%uint64(len(c.slots)/4))
+}
+
+func (c *obviousCuckoo) replace(i int, old, new uint16) bool {
+	for slot := 4 * i; slot < 4*i+4; slot++ {
+		if c.slots[slot] == old {
+			c.slots[slot] = new
+			return true
+		}
+	}
+	return false
+}
+
+func (c *obviousCuckoo) apply(k []byte, insert bool) bool {
+	hash := c.sip.sum(k, true)
+	i, fingerprint := int(hash%uint64(len(c.slots)/4)), uint16(hash>>32)
+	if fingerprint == 0 {
+		fingerprint = 1
+	}
+	if !insert {
+		return c.replace(i, fingerprint, 0) || c.replace(c.other(i, fingerprint), fingerprint, 0)
+	}
+	if c.replace(i, 0, fingerprint) || c.replace(c.other(i, fingerprint), 0, fingerprint) {
+		return true
+	}
+	before := append([]uint16(nil), c.slots...)
+	for n := 0; n < 500; n++ {
+		slot := &c.slots[4*i+(n+int(fingerprint))%4]
+		*slot, fingerprint = fingerprint, *slot
+		if i = c.other(i, fingerprint); c.replace(i, 0, fingerprint) {
+			return true
+		}
+	}
+	c.slots = before
+	return false
+}
+
+func TestCuckooEvictsAndDeletesInTheFormatsOrder(t *testing.T) {
+	for _, seed := range []uint64{DefaultCuckooSeed, 0x0123456789abcdef} {
+		f, err := NewCuckooFilterWithSeed(1900, seed)
+		must(t, err)
+		obvious := obviousCuckoo{newSipState(seed, seed<<32|seed>>32), make([]uint16, 2048)}
+		random := rand.New(rand.NewSource(1))
+		for step := 0; step < 5000; step++ {
+			k, insert := cuckooKey(random.Intn(3000)), random.Intn(4) > 0
+			if got := insert && f.Insert(k) == nil || !insert && f.Delete(k); got != obvious.apply(k, insert) {
+				t.Fatalf("step %d: got %v", step, got)
+			}
+		}
+		var want Sink
+		for _, slot := range obvious.slots {
+			want.PutChar(slot)
+		}
+		wantBytes(t, f.ToBytes(), want.Bytes())
+	}
+}
+
+func TestTabulatedOffsetsEqualComputedOnes(t *testing.T) {
+	small, err := NewCuckooFilterWithSeed(1, 7)
+	must(t, err)
+	large, err := NewCuckooFilterWithSeed(400000, 7)
+	must(t, err)
+	for fingerprint := uint64(1); fingerprint < 1<<16; fingerprint++ {
+		if uint64(large.offsets[fingerprint]) != small.offset(fingerprint)%maxBuckets {
+			t.Fatalf("fingerprint %x differs", fingerprint)
+		}
+	}
+}
+
+func TestDeletingOneOfTwoKeysWithOneFingerprintKeepsTheOther(t *testing.T) {
+	f, twin := newCuckoo(t, 1), 1
+	must(t, f.Insert(cuckooKey(0)))
+	for !f.MightContain(cuckooKey(twin)) {
+		twin++
+	}
+	must(t, f.Insert(cuckooKey(twin)))
+	if !f.Delete(cuckooKey(0)) || !f.MightContain(cuckooKey(twin)) {
+		t.Error("lost the twin")
+	}
+}
+
+func TestCuckooRateAtFullLoad(t *testing.T) {
+	const capacity, trials = 15564, 1000000
+	f, positives := newCuckoo(t, capacity), 0
+	var k Sink
+	for i := 0; i < capacity+trials; i++ {
+		k.Reset()
+		if k.PutLong(int64(i)); i < capacity {
+			must(t, f.Insert(k.Bytes()))
+		} else if f.MightContain(k.Bytes()) {
+			positives++
+		}
+	}
+	wantRate(t, positives, trials, 0.00012)
+	if rate := f.Stats().EstimatedFPP; f.Load() < 0.949 || rate < 0.00011 || rate > 0.00012 {
+		t.Errorf("%+v", f.Stats())
+	}
+}
+
+func TestCuckooSizesAndRoundTrips(t *testing.T) {
+	for capacity, buckets := range map[int]int{0: 1, 3: 1, 4: 2, 256: 128, 3891: 1024, 3892: 2048} {
+		f, err := NewCuckooFilterWithHash(capacity, 7, SipHash, 8*buckets)
+		must(t, err)
+		for i := 0; i < capacity/2; i++ {
+			must(t, f.Insert(cuckooKey(i)))
+		}
+		data := f.ToBytes()
+		g, err := CuckooFromBytesWithLimit(data, f.Seed(), f.Algorithm(), len(data))
+		must(t, err)
+		copy(data, make([]byte, len(data)))
+		if g.BucketCount() != buckets || g.Count() != capacity/2 || g.MightContain(cuckooKey(0)) != (capacity > 1) {
+			t.Errorf("capacity %d: %+v", capacity, g.Stats())
+		}
+		wantBytes(t, g.ToBytes(), f.ToBytes())
+	}
+	f, err := CuckooFromBytes(nil, 0, SipHash)
+	must(t, err)
+	wantBytes(t, f.ToBytes(), make([]byte, 8))
+}
+
+func TestCuckooNamesWhatItRefuses(t *testing.T) {
+	refused := func(_ *CuckooFilter, err error) error { return err }
+	huge := make([]byte, 2*DefaultMaxSerializedSize)
+	wantAllocatedAtMost(t, 1<<20, func() {
+		for _, size := range []int{1, 4, 9, 24} {
+			wantError(t, refused(CuckooFromBytes(huge[:size], 0, SipHash)), ErrInvalidSnapshot, "power-of-two")
+		}
+		wantError(t, refused(CuckooFromBytes(nil, 0, 1)), ErrInvalidArgument, "algorithm 1")
+		wantError(t, refused(CuckooFromBytes(huge, 0, SipHash)), ErrTooLarge, "67108864")
+		wantError(t, refused(CuckooFromBytesWithLimit(huge[:16], 0, SipHash, 15)), ErrTooLarge)
+		wantError(t, refused(NewCuckooFilter(-1)), ErrInvalidArgument, "negative")
+		wantError(t, refused(NewCuckooFilter(32e6)), ErrTooLarge, "67108864")
+		wantError(t, refused(NewCuckooFilterWithHash(noLimit, 0, SipHash, noLimit)), ErrTooLarge)
+	})
+	var zero CuckooFilter
+	wantError(t, zero.Insert(nil), ErrUninitialized)
+	wantPanic(t, ErrUninitialized, func() { zero.MightContain(nil) })
+	wantPanic(t, ErrUninitialized, func() { zero.Delete(nil) })
+	wantPanic(t, ErrUninitialized, func() { zero.ToBytes() })
+}
+
+func TestLookupsAndSnapshotsNeverMissAKeyBeingEvicted(t *testing.T) {
+	const stored = 100
+	set, writers := filterSet(newCuckoo(t, 120)), int32(2)
+	for i := 0; i < stored; i++ {
+		must(t, set.insert(i))
+	}
+	together(4, func(g int) {
+		if g < 2 {
+			defer atomic.AddInt32(&writers, -1)
+			for round := 0; round < 100; round++ {
+				var added []int
+				for k := 1000*(round+1) + g; set.insert(k) == nil; k += 2 {
+					added = append(added, k)
+				}
+				for _, k := range added {
+					set.delete(k)
+				}
+			}
+			return
+		}
+		for atomic.LoadInt32(&writers) > 0 {
+			snapshot, _ := CuckooFromBytes(set.slots(), DefaultCuckooSeed, SipHash)
+			for i := 0; i < stored; i++ {
+				if !set.contains(i) || !snapshot.MightContain(cuckooKey(i)) || set.stats().ApproximateCount < stored {
+					t.Errorf("lost %d", i)
+					return
+				}
+			}
+		}
+	})
+}
+
+func TestCuckooOperationsDoNotAllocate(t *testing.T) {
+	f, err := NewCuckooFilterWithSeed(7, 1)
+	must(t, err)
+	table, _ := newTable(t, Fingerprint16, 8)
+	wantNoAllocs(t, func() {
+		for i := byte(0); i < 12; i++ { // past full
+			f.Insert([]byte{i})
+			f.MightContain([]byte{i})
+			table.Insert(uint64(i), uint32(i))
+			table.MightContain(uint64(i), uint32(i))
+		}
+		f.Delete([]byte{0})
+		table.Delete(0, 0)
+	})
+}

@@ -1,0 +1,132 @@
+package bloomfilter
+
+import "math/bits"
+
+// A CuckooTable is a cuckoo filter for callers who hash their own keys. All of
+// its state is in a byte slice that the caller owns, on the heap or mapped, so
+// saving those bytes saves the table. The same calls give the same bytes on
+// every platform, and none allocates.
+//
+// An entry is a hash, whose low bits choose a bucket, and a fingerprint, of
+// which the table keeps the low 8, 16 or 32 bits. The two must be independent:
+// with a good 64-bit hash h, such as xxHash, pass h and uint32(h>>32).
+//
+// A CuckooTable is not safe for concurrent use, except that lookups may run
+// together. The zero value returns [ErrUninitialized].
+type CuckooTable struct {
+	header  []byte
+	buckets buckets
+}
+
+// The table's header. docs/formats.md has the layout.
+const (
+	tableMark       = "BFCT"
+	tableVersion    = 1
+	tableBrokenAt   = 7
+	tableHeaderSize = 8
+)
+
+// NewCuckooTable erases memory and makes it an empty table. Its length must
+// come from [FingerprintWidth.TableSize] or [FingerprintWidth.ExactTableSize].
+func NewCuckooTable(memory []byte, width FingerprintWidth) (*CuckooTable, error) {
+	if _, err := width.TableCapacity(len(memory)); err != nil {
+		return nil, err
+	}
+	for i := range memory {
+		memory[i] = 0
+	}
+	t := adoptTable(memory, width)
+	copy(t.header, append([]byte(tableMark), tableVersion, byte(width), byte(bits.Len64(t.buckets.mask))))
+	return t, nil
+}
+
+// OpenCuckooTable takes up a table that memory already holds, in place and
+// without writing to it. Any earlier CuckooTable over the same memory must no
+// longer be changed.
+func OpenCuckooTable(memory []byte) (*CuckooTable, error) {
+	c := cursor{data: memory}
+	c.start("CuckooTable", tableMark, tableVersion)
+	width, logBuckets, broken := FingerprintWidth(c.number(1)), c.number(1), c.number(1)
+	c.fail(width.check(ErrInvalidSnapshot))
+	if logBuckets > 32 || broken > 1 {
+		c.invalid("the table's header is damaged")
+	}
+	c.take(uint64(width.bucketSize()) << logBuckets)
+	if err := c.end(); err != nil {
+		return nil, err
+	}
+	t := adoptTable(memory, width)
+	t.buckets.recount()
+	return t, nil
+}
+
+func adoptTable(memory []byte, width FingerprintWidth) *CuckooTable {
+	t := &CuckooTable{memory[:tableHeaderSize], newBuckets(memory[tableHeaderSize:], width, tableOffset)}
+	t.buckets.stir = goldenRatio
+	return t
+}
+
+// Insert stores an entry, even if it is there already. If there is no room it
+// returns [ErrFull] and changes nothing; deleting entries makes room again.
+func (t *CuckooTable) Insert(hash uint64, fingerprint uint32) error {
+	if err := t.Err(); err != nil {
+		return err
+	}
+	return t.buckets.insert(t.entry(hash, fingerprint))
+}
+
+// MightContain reports whether an entry may be stored. A broken table cannot
+// vouch for a miss, and returns [ErrBroken] instead.
+func (t *CuckooTable) MightContain(hash uint64, fingerprint uint32) (bool, error) {
+	if t.header != nil && t.buckets.contains(t.entry(hash, fingerprint)) {
+		return true, nil
+	}
+	return false, t.Err()
+}
+
+// Delete removes one copy of an entry, which must have been inserted. If there
+// is none, the caller has a bug, and an earlier Delete may have taken another
+// entry's fingerprint: the table is then broken for good, and Delete returns
+// [ErrBroken].
+func (t *CuckooTable) Delete(hash uint64, fingerprint uint32) error {
+	if err := t.Err(); err != nil {
+		return err
+	}
+	if !t.buckets.delete(t.entry(hash, fingerprint)) {
+		t.header[tableBrokenAt] = 1
+		return ErrBroken
+	}
+	return nil
+}
+
+// Count returns the number of entries stored, counting each copy.
+func (t *CuckooTable) Count() (int, error) {
+	if err := t.Err(); err != nil {
+		return 0, err
+	}
+	return t.buckets.count, nil
+}
+
+// Stats describes the table's slots, even if it is broken.
+func (t *CuckooTable) Stats() Stats { return t.buckets.stats() }
+
+// Err returns [ErrBroken] if the table is broken, and nil if it is sound.
+func (t *CuckooTable) Err() error {
+	if len(t.header) <= tableBrokenAt {
+		return ErrUninitialized
+	}
+	if t.header[tableBrokenAt] != 0 {
+		return ErrBroken
+	}
+	return nil
+}
+
+func (t *CuckooTable) entry(hash uint64, fingerprint uint32) entry {
+	kept := t.buckets.fingerprint(uint64(fingerprint))
+	return t.buckets.entry(hash, kept, tableOffset(kept))
+}
+
+const goldenRatio = 0x9E3779B97F4A7C15 // 2^64 / φ
+
+// tableOffset is Fibonacci hashing, made odd so that an entry's buckets differ.
+func tableOffset(fingerprint uint64) uint64 { return fingerprint*goldenRatio>>32 | 1 }
