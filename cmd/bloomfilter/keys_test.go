@@ -1,0 +1,94 @@
+//go:build go1.22
+// +build go1.22
+
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/bloomfilter/bloomfilter"
+)
+
+func TestKeyFilesAsPeopleSaveThemGiveTheSameSnapshot(t *testing.T) {
+	build := func(keys string, flags ...string) string {
+		return invoke(keys, append([]string{"build", "-o", "-"}, flags...)...).want(t, 0).out
+	}
+	for _, funnel := range []string{"utf8", "long", "hex"} {
+		clean := build("1001\n22\n33\n", "-funnel", funnel)
+		for _, keys := range []string{"1001\r\n22\r\n33\r\n", "\ufeff1001\n22\n33", "\ufeff\n1001\n\r\n \t\n22\n\ufeff33\r\n\n"} {
+			wantContent(t, build(keys, "-funnel", funnel), clean)
+		}
+	}
+	wantContent(t, build("01001\n +7 \n", "-funnel", "int"), build("1001\n7\n", "-funnel", "int"))
+	wantContent(t, build(" a\t\nb\u00a0\n", "-space", "trim"), build("a\nb\n"))
+	wantContent(t, build(" a\r\n \n", "-space", "keep"), build("2061\n20\n", "-funnel", "hex"))
+	build("\ufeff" + strings.Repeat("x", maxLineSize) + "\r\n")
+}
+
+func TestBadLinesAreNamedByFileAndLine(t *testing.T) {
+	for _, c := range []struct{ funnel, line, mention string }{
+		{"int", "2147483648", "32-bit"},
+		{"long", "-9223372036854775809", "64-bit"},
+		{"long", "0x10", "decimal"},
+		{"long", "1_000", "decimal"},
+		{"hex", "abc", "hexadecimal"},
+		{"utf8", "caf\xe9", "not UTF-8"},
+		{"utf8", "a\x00b\x00", "UTF-16"},
+		{"utf8", "a\rb", "carriage return"},
+		{"utf16", "secret ", "-space trim"},
+		{"utf8", strings.Repeat("x", maxLineSize+1), "longer than 1048576"},
+		{"utf8", strings.Repeat("x", 2*maxLineSize), "longer than 1048576"},
+	} {
+		keys, out := tempFile(t, "10\n\n"+c.line+"\n11\n"), tempFile(t, "old")
+		if r := invoke("", "build", "-funnel", c.funnel, "-o", out, keys).want(t, 2, keys+":3: ", c.mention); strings.Contains(r.err, "secret") {
+			t.Error("the error quotes the key")
+		}
+		wantContent(t, read(t, out), "old")
+	}
+}
+
+func TestFunnelsGiveJavasBytes(t *testing.T) {
+	for _, f := range funnels {
+		c := map[string][2]string{
+			"utf8": {"é€", "c3a9e282ac"}, "utf16": {"é€", "feff00e920ac"}, "utf16be": {"é€", "00e920ac"},
+			"utf16le": {"é€", "e900ac20"}, "latin1": {"é€", "e93f"}, "ascii": {"é€", "3f3f"}, "chars": {"é€", "e900ac20"},
+			"int": {"-2", "feffffff"}, "long": {"258", "0201000000000000"}, "hex": {"00fF", "00ff"},
+		}[f.name]
+		var sink bloomfilter.Sink
+		_, err := f.encode([]byte(c[0]), refuseSpace, &sink)
+		if got := fmt.Sprintf("%x", sink.Bytes()); err != nil || got != c[1] || got == "" {
+			t.Errorf("%s: got %s, want %s; error %v", f, got, c[1], err)
+		}
+	}
+}
+
+// A file that is accepted gives the same keys with CRLF endings and a mark.
+func FuzzKeyLines(f *testing.F) {
+	f.Add("a\n\n é\r\n", uint8(0))
+	f.Add("01001\n-5", uint8(7))
+	f.Add("00ff\n", uint8(9))
+	f.Fuzz(func(t *testing.T, text string, choice uint8) {
+		funnel, space := funnels[int(choice)%len(funnels)], []spaceRule{refuseSpace, trimSpace, keepSpace}[choice%3]
+		keys := func(text string) ([]byte, error) {
+			var sink bloomfilter.Sink
+			err := lineKeys("keys", strings.NewReader(text), space)(func(key []byte) error {
+				_, err := funnel.encode(key, space, sink.PutLong(int64(len(sink.Bytes()))))
+				return err
+			})
+			return sink.Bytes(), err
+		}
+		want, err := keys(text)
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), "keys:") {
+				t.Fatalf("%q has no place", err)
+			}
+			return
+		}
+		if got, err := keys("\ufeff\r\n" + strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(text)); err != nil || !bytes.Equal(got, want) {
+			t.Fatalf("got %x, want %x; error %v", got, want, err)
+		}
+	})
+}

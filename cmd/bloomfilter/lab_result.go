@@ -1,0 +1,114 @@
+//go:build go1.22
+// +build go1.22
+
+package main
+
+import (
+	"context"
+	"errors"
+	"sync"
+)
+
+type policy string
+
+const (
+	fixed    policy = "fixed"    // trust one filter
+	verify   policy = "verify"   // check its positives against the backend
+	scalable policy = "scalable" // add layers
+	rotating policy = "rotating" // forget old keys
+)
+
+type simulation struct {
+	Config   workload  `json:"config"`
+	Policies []outcome `json:"policies"`
+}
+
+// An outcome is one policy's run, in the textbook model and on a real filter.
+type outcome struct {
+	Policy    policy     `json:"policy"`
+	Model     totals     `json:"model"`
+	Measured  totals     `json:"measured"`
+	Timeline  []moment   `json:"timeline"`
+	Decisions []decision `json:"decisions"`
+}
+
+type moment struct {
+	Second   int    `json:"second"`
+	Model    sample `json:"model"`
+	Measured sample `json:"measured"`
+}
+
+// A sample is the events of one second, and the filter's state at its end.
+type sample struct {
+	Fill          float64 `json:"fill"`
+	EstimatedRate float64 `json:"estimated_rate"`
+	ObservedRate  float64 `json:"observed_rate"` // false positives among the second's new keys
+	Layers        int     `json:"layers"`
+	Generation    int64   `json:"generation"`
+	MemoryBytes   int64   `json:"memory_bytes"`
+	events
+}
+
+type events struct {
+	NewKeys       int64 `json:"new_keys"`
+	Dropped       int64 `json:"dropped"`        // new keys taken for repeats
+	MissedRepeats int64 `json:"missed_repeats"` // repeats taken for new keys
+	BackendReads  int64 `json:"backend_reads"`
+}
+
+type totals struct {
+	events
+	PeakRate        float64 `json:"peak_rate"`
+	PeakFill        float64 `json:"peak_fill"`
+	PeakMemoryBytes int64   `json:"peak_memory_bytes"`
+	PeakLayers      int     `json:"peak_layers"`
+	Rotations       int64   `json:"rotations"`
+}
+
+func (t *totals) add(s sample) {
+	t.NewKeys += s.NewKeys
+	t.Dropped += s.Dropped
+	t.MissedRepeats += s.MissedRepeats
+	t.BackendReads += s.BackendReads
+	t.PeakRate = max(t.PeakRate, s.EstimatedRate)
+	t.PeakFill = max(t.PeakFill, s.Fill)
+	t.PeakMemoryBytes = max(t.PeakMemoryBytes, s.MemoryBytes)
+	t.PeakLayers = max(t.PeakLayers, s.Layers)
+	t.Rotations = s.Generation
+}
+
+// simulate runs every policy. The same workload gives the same result.
+func simulate(ctx context.Context, w workload) (simulation, error) {
+	outcomes := []outcome{{Policy: fixed}, {Policy: verify}, {Policy: scalable}, {Policy: rotating}}
+	errs := make([]error, len(outcomes))
+	var wg sync.WaitGroup
+	for i := range outcomes {
+		wg.Add(1)
+		go func() {
+			defer wg.Done()
+			errs[i] = outcomes[i].run(ctx, w)
+		}()
+	}
+	wg.Wait()
+	return simulation{w, outcomes}, errors.Join(errs...)
+}
+
+func (o *outcome) run(ctx context.Context, w workload) error {
+	model := newModel(w, o.Policy)
+	replay, err := newReplay(w, o.Policy)
+	if err != nil {
+		return err
+	}
+	for second := range w.RunSeconds {
+		measured, err := replay.step(ctx, second)
+		if err != nil {
+			return err
+		}
+		m := moment{second + 1, model.step(second), measured}
+		o.Model.add(m.Model)
+		o.Measured.add(m.Measured)
+		o.Timeline = append(o.Timeline, m)
+	}
+	o.Decisions = replay.decisions()
+	return nil
+}

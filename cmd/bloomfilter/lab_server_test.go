@@ -1,0 +1,67 @@
+//go:build go1.22
+// +build go1.22
+
+package main
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+const smallRun = "/api/simulate?candidates_per_second=100&run_seconds=20"
+
+func newTestServer(t *testing.T, hostname string, loopback bool) *labServer {
+	s, err := newLabServer(defaultWorkload(), hostname, loopback)
+	must(t, err)
+	return s
+}
+
+// request calls the handler directly, with no network.
+func request(ctx context.Context, s *labServer, method, host, target string) result {
+	r, w := httptest.NewRequest(method, target, nil).WithContext(ctx), httptest.NewRecorder()
+	r.Host = host
+	s.ServeHTTP(w, r)
+	return result{status: w.Code, out: w.Body.String()}
+}
+
+func TestServerRoutesAndRefusals(t *testing.T) {
+	s := newTestServer(t, "127.0.0.1", true)
+	get := func(target string) result { return request(context.Background(), s, "GET", "localhost:1", target) }
+	if page := get("/").want(t, 200, `name="seed" value="28411"`).out; strings.Contains(page, "src=") {
+		t.Error("the page loads an asset")
+	}
+	get("/healthz").want(t, 200, "ok")
+	wantContent(t, get(smallRun).want(t, 200).out, invoke("", "lab", "-json", "-candidates-per-second", "100", "-run-seconds", "20").out)
+	get("/nothing").want(t, 404)
+	request(context.Background(), s, "POST", "localhost", smallRun).want(t, 405)
+	for _, value := range []string{"0", "13", "", "1.5", "x", "2&hash_functions=3"} {
+		get("/api/simulate?hash_functions="+value).want(t, 400, "hash_functions", "from 1 to 12")
+	}
+	get("/api/simulate?typo=1").want(t, 400, "typo")
+	get("/api/simulate?seed=%zz").want(t, 400, "%zz")
+}
+
+func TestServerChecksTheHostHeader(t *testing.T) {
+	local, open := newTestServer(t, "", true), newTestServer(t, "lab.test", false)
+	for host, want := range map[string][2]int{
+		"127.0.0.1:80": {200, 200}, "[::1]:80": {200, 200}, "LOCALHOST": {200, 200}, "192.0.2.1:80": {403, 200},
+		"lab.test:80": {403, 200}, "localhost.evil.test": {403, 403}, "": {403, 403},
+	} {
+		request(context.Background(), local, "GET", host, "/healthz").want(t, want[0])
+		request(context.Background(), open, "GET", host, "/healthz").want(t, want[1])
+	}
+}
+
+func TestRunsAreLimitedAndStopWhenTheClientLeaves(t *testing.T) {
+	s := newTestServer(t, "", true)
+	gone, cancel := context.WithCancel(context.Background())
+	cancel()
+	for range maxRuns {
+		request(gone, s, "GET", "localhost", "/api/simulate?run_seconds=300").want(t, 500, "canceled")
+		s.runs <- struct{}{}
+	}
+	request(context.Background(), s, "GET", "localhost", smallRun).want(t, http.StatusTooManyRequests)
+}

@@ -1,0 +1,74 @@
+//go:build go1.22
+// +build go1.22
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"math"
+	"strings"
+	"testing"
+)
+
+func wantNear(t *testing.T, what string, got, want int64, tolerance float64) {
+	t.Helper()
+	if math.Abs(float64(got-want)) > tolerance*float64(want) {
+		t.Errorf("%s: got %d, want about %d", what, got, want)
+	}
+}
+
+func TestDefaultRunShowsEachPolicysCost(t *testing.T) {
+	w := defaultWorkload()
+	s, err := simulate(context.Background(), w)
+	must(t, err)
+	trusting, verifying, growing, forgetting := s.Policies[0], s.Policies[1], s.Policies[2], s.Policies[3]
+
+	// 117,600 is the integral of (1 - exp(-5n / 2,000,000))^5 over 787,200 keys.
+	// The other figures are from telemetry-sh/bloom-filter-saturation-lab's
+	// model, which adds up to 3% of jitter and leaves dropped keys out of n.
+	wantNear(t, "fixed, measured", trusting.Measured.Dropped, 117600, 0.015)
+	wantNear(t, "fixed, model", trusting.Model.Dropped, 117600, 0.015)
+	wantNear(t, "verify, measured", verifying.Measured.BackendReads, 289021, 0.015)
+	wantNear(t, "verify, model", verifying.Model.BackendReads, 289021, 0.015)
+	wantNear(t, "scalable, model", growing.Model.Dropped, 5551, 0.04)
+	wantNear(t, "rotating, model", forgetting.Model.Dropped, 7008, 0.04)
+	wantNear(t, "rotating, missed repeats", forgetting.Measured.MissedRepeats, forgetting.Model.MissedRepeats, 0.1)
+
+	if verifying.Measured.Dropped != 0 || growing.Model.PeakLayers != 3 || forgetting.Model.Rotations != 7 || forgetting.Measured.Rotations != 7 {
+		t.Errorf("%+v\n%+v\n%+v", verifying.Measured, growing.Model, forgetting.Measured)
+	}
+	for _, o := range s.Policies {
+		if len(o.Timeline) != w.RunSeconds || o.Measured.NewKeys != trusting.Measured.NewKeys || (o.Measured.MissedRepeats > 0) != (o.Policy == rotating) {
+			t.Errorf("%s: %d seconds, %+v", o.Policy, len(o.Timeline), o.Measured)
+		}
+		if (o.Policy == scalable || o.Policy == rotating) && o.Measured.PeakRate > w.plannedRate() {
+			t.Errorf("%s reached a rate of %v", o.Policy, o.Measured.PeakRate)
+		}
+		for _, d := range o.Decisions {
+			if checked := o.Policy == verify && d.Verdict != acceptedNew; checked != (d.Authority == "backend") || checked != (d.VerifyMs > 0) {
+				t.Errorf("%s: %+v", o.Policy, d)
+			}
+		}
+	}
+}
+
+func TestTheSameParametersGiveTheSameBytes(t *testing.T) {
+	args := []string{"lab", "-json", "-candidates-per-second", "1000", "-expected-items", "10000", "-run-seconds", "20"}
+	first := invoke("", args...).want(t, 0, `{"config":{"candidates_per_second":1000,`, `"policy":"rotating"`, `"verdict":"false positive caught"`).out
+	wantContent(t, invoke("", args...).out, first)
+	if _, policies, _ := strings.Cut(first, `"policies"`); strings.HasSuffix(invoke("", append(args, "-seed", "2")...).out, policies) {
+		t.Error("the seed changes nothing")
+	}
+}
+
+func TestEveryCornerOfTheFilterParametersRuns(t *testing.T) {
+	for corner := range 32 {
+		pick := func(bit, low, high int) int { return []int{low, high}[corner>>bit&1] }
+		w := workload{100, pick(0, 10, 99), 10000, pick(1, 2, 24), pick(2, 1, 12), 20, pick(3, 10, 120), pick(4, 40, 90), 1, 1}
+		s, err := simulate(context.Background(), w)
+		must(t, err)
+		_, err = json.Marshal(s) // refuses NaN and infinities
+		must(t, err)
+	}
+}

@@ -1,0 +1,102 @@
+//go:build go1.22
+// +build go1.22
+
+// Command bloomfilter builds, queries, inspects, merges and upgrades Guava Bloom
+// filter snapshots, and simulates what happens when a filter overfills. Run
+// "bloomfilter -h" for examples. It needs Go 1.22.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+)
+
+// A console is a command's standard streams.
+type console struct {
+	in       io.Reader
+	out, err io.Writer
+	progress *progress
+}
+
+// A command declares its flags, and returns what to run once they are parsed.
+type command struct {
+	name, operands, summary, examples string
+	setup                             func(*flag.FlagSet) action
+}
+
+type action func(ctx context.Context, c console, operands []string) error
+
+var commands = []command{buildCommand, queryCommand, inspectCommand, mergeCommand, upgradeCommand, labCommand}
+
+// errNoneFound is query's way to exit with status 1.
+var errNoneFound = errors.New("no key found")
+
+func main() {
+	os.Exit(run(context.Background(), console{os.Stdin, os.Stdout, os.Stderr, newProgress(os.Stderr)}, os.Args[1:]))
+}
+
+func run(ctx context.Context, c console, args []string) (status int) {
+	if len(args) == 0 {
+		printOverview(c.err)
+		return 2
+	}
+	name, args := args[0], args[1:]
+	if name == "help" && len(args) > 0 {
+		name, args = args[0], []string{"-h"}
+	}
+	switch name {
+	case "help", "-h", "-help", "--help":
+		printOverview(c.out)
+		return 0
+	}
+	for _, cmd := range commands {
+		if cmd.name != name {
+			continue
+		}
+		err := cmd.run(ctx, c, args)
+		c.progress.clear()
+		switch err {
+		case nil:
+			return 0
+		case errNoneFound:
+			return 1
+		}
+		fmt.Fprintf(c.err, "bloomfilter %s: %s\n", name, strings.ReplaceAll(err.Error(), "bloomfilter: ", ""))
+		return 2
+	}
+	fmt.Fprintf(c.err, "bloomfilter: %q is not a command; the command comes first, and \"bloomfilter -h\" lists them\n", name)
+	return 2
+}
+
+func (cmd command) run(ctx context.Context, c console, args []string) error {
+	flags := flag.NewFlagSet(cmd.name, flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	act := cmd.setup(flags)
+	operands, err := parseAnywhere(flags, args)
+	if err == flag.ErrHelp {
+		fmt.Fprintf(c.out, "Usage: bloomfilter %s [flags] %s\n\n%s.\n\nExamples:%s\n\nFlags:\n", cmd.name, cmd.operands, cmd.summary, cmd.examples)
+		flags.SetOutput(c.out)
+		flags.PrintDefaults()
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("%w\nSee \"bloomfilter %s -h\". Put -- before keys or file names that start with a dash", err, cmd.name)
+	}
+	return act(ctx, c, operands)
+}
+
+func printOverview(w io.Writer) {
+	fmt.Fprint(w, "Usage: bloomfilter COMMAND [flags] [arguments]\n\nWorks with the Bloom filter snapshots of Java's Guava.\n\n")
+	for _, cmd := range commands {
+		fmt.Fprintf(w, "  %-8s %s\n", cmd.name, cmd.summary)
+	}
+	fmt.Fprint(w, "\nExamples:\n")
+	for _, cmd := range commands {
+		fmt.Fprintln(w, strings.Split(cmd.examples, "\n")[1])
+	}
+	fmt.Fprint(w, "\n\"bloomfilter COMMAND -h\" has each command's flags and more examples.\n")
+}

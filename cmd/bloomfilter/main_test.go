@@ -1,0 +1,116 @@
+//go:build go1.22
+// +build go1.22
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+type result struct {
+	status   int
+	out, err string
+}
+
+func invoke(stdin string, args ...string) result {
+	var out, err strings.Builder
+	status := run(context.Background(), console{in: strings.NewReader(stdin), out: &out, err: &err}, args)
+	return result{status, out.String(), err.String()}
+}
+
+// want checks the exit status, and that the output or the error mentions each text.
+func (r result) want(t *testing.T, status int, mentions ...string) result {
+	t.Helper()
+	if r.status != status {
+		t.Fatalf("exit status %d, want %d\n%.500s%s", r.status, status, r.out, r.err)
+	}
+	for _, mention := range mentions {
+		if !strings.Contains(r.out+r.err, mention) {
+			t.Errorf("no %q in\n%.500s%s", mention, r.out, r.err)
+		}
+	}
+	return r
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// fixture returns the path of a file that Guava wrote.
+func fixture(name string) string {
+	return filepath.Join("..", "..", "guava_dump_files", "fixtures", name)
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	return string(data)
+}
+
+func tempFile(t testing.TB, content string) string {
+	path := filepath.Join(t.TempDir(), "file")
+	must(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func wantContent(t *testing.T, got, want string) {
+	t.Helper()
+	if got != want {
+		t.Errorf("got %d bytes, %.60q\nwant %d bytes, %.60q", len(got), got, len(want), want)
+	}
+}
+
+// lines formats the numbers from from to to-1.
+func lines(format string, from, to int) string {
+	var b bytes.Buffer
+	for i := from; i < to; i++ {
+		fmt.Fprintf(&b, format+"\n", i)
+	}
+	return b.String()
+}
+
+func TestHelpHasExamples(t *testing.T) {
+	for _, cmd := range commands {
+		invoke("", "-h").want(t, 0, "bloomfilter "+cmd.name)
+		invoke("", cmd.name, "-h").want(t, 0, "Examples:\n  bloomfilter "+cmd.name, "Flags:")
+		invoke("", "help", cmd.name).want(t, 0, "Usage: bloomfilter "+cmd.name)
+	}
+}
+
+func TestMistakesInArgumentsSayWhatToDo(t *testing.T) {
+	snapshot := fixture("mitz64.bin")
+	for mention, args := range map[string][]string{
+		"Usage":             {},
+		"not a command":     {"-json", "inspect"},
+		"Put -- before":     {"query", snapshot, "-5"},
+		"use one of utf8":   {"query", "-funnel", "utf-8", snapshot, "a"},
+		"such as 256MiB":    {"inspect", "-max-bytes", "99999999999GiB", snapshot},
+		"to query":          {"query"},
+		"as arguments":      {"query", "-"},
+		"to inspect":        {"inspect"},
+		"to merge":          {"merge", "-o", "-"},
+		"one snapshot":      {"upgrade", "-o", "-"},
+		"-o FILE":           {"build"},
+		"one key file":      {"build", "-o", "-", "a", "b"},
+		"1% is 0.01":        {"build", "-o", "-", "-rate", "1"},
+		"0 or more":         {"build", "-o", "-", "-n", "-1"},
+		"no-such-file":      {"inspect", "no-such-file"},
+		"from 20 to 300":    {"lab", "-json", "-run-seconds", "5"},
+		"takes only flags":  {"lab", "now"},
+		"is -max-bytes":     {"build", "-o", "-", "-n", "1000000", "-max-bytes", "1MiB"},
+		"cannot write":      {"build", "-o", filepath.Join(t.TempDir(), "missing", "out")},
+		"not a regular fil": {"build", "-o", t.TempDir()},
+	} {
+		invoke("", args...).want(t, 2, mention)
+	}
+}

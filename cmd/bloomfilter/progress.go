@@ -1,0 +1,76 @@
+//go:build go1.22
+// +build go1.22
+
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"time"
+)
+
+// A progress keeps one line of a terminal up to date during long work. A nil
+// progress shows nothing.
+type progress struct {
+	terminal io.Writer
+	next     time.Time
+	shown    bool
+}
+
+const progressInterval = 250 * time.Millisecond
+
+func newProgress(file *os.File) *progress {
+	if !isTerminal(file) {
+		return nil
+	}
+	return &progress{terminal: file, next: time.Now().Add(progressInterval)}
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}
+
+func (p *progress) clear() {
+	if p != nil && p.shown {
+		fmt.Fprintf(p.terminal, "\r%40s\r", "")
+		p.shown = false
+	}
+}
+
+// meter returns a writer that counts bytes towards total, or -1 if that is unknown.
+func (p *progress) meter(activity string, total int64) io.Writer {
+	if p == nil {
+		return io.Discard
+	}
+	return &meter{progress: p, activity: activity, total: total}
+}
+
+// watch returns in, metered.
+func (p *progress) watch(activity string, in input) io.Reader {
+	return io.TeeReader(in, p.meter(activity, in.size))
+}
+
+type meter struct {
+	*progress
+	activity    string
+	done, total int64
+}
+
+func (m *meter) Write(data []byte) (int, error) {
+	m.done += int64(len(data))
+	if now := time.Now(); m.done >= 1<<20 && now.After(m.next) {
+		text := fmt.Sprintf("%s: %d MiB", m.activity, m.done>>20)
+		if m.total > 0 {
+			text += fmt.Sprintf(", %d%%", 100*m.done/m.total)
+		}
+		fmt.Fprintf(m.terminal, "\r%-40s", text)
+		m.next, m.shown = now.Add(progressInterval), true
+	}
+	return len(data), nil
+}
