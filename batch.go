@@ -1,5 +1,7 @@
 package bloomfilter
 
+import "sync/atomic"
+
 // PutBatch puts each key of a slice, in order, and returns the number for which
 // [BloomFilter.Put] would have returned true. On a filter larger than the
 // processor's cache it is faster than a loop, because its cache misses overlap.
@@ -17,10 +19,13 @@ func (f *BloomFilter) PutBatch(keys interface{}) (changed int, err error) {
 	}
 	var buffer batch
 	for from := 0; from < count; from += batchSize {
-		digests := buffer.hash(keys, from)
-		f.mu.Lock()
-		changed += f.writable().putAll(digests)
-		f.mu.Unlock()
+		for rest := buffer.hash(keys, from); len(rest) > 0; {
+			n := smaller(len(rest), putsPerLock)
+			f.mu.Lock()
+			changed += f.writable().putAll(rest[:n])
+			f.mu.Unlock()
+			rest = rest[n:]
+		}
 	}
 	return changed, nil
 }
@@ -49,9 +54,14 @@ func (f *BloomFilter) MightContainBatch(keys interface{}, results []bool) error 
 	return nil
 }
 
-// batchSize keys give the processor enough independent loads, and hold the
-// lock for a few microseconds.
-const batchSize = 64
+const (
+	// batchSize keys give the processor enough independent loads, even after
+	// most have been dropped. A uint8 indexes them.
+	batchSize = 256
+
+	// putsPerLock keys take a few microseconds, and their words fit in the cache.
+	putsPerLock = 64
+)
 
 // A batch is room for the digests of one step through a slice of keys.
 type batch [batchSize]digest
@@ -131,9 +141,9 @@ const cachedWords = 4 << 20 / 8
 // putAll puts each digest and counts those that changed a bit.
 func (a *bitArray) putAll(digests []digest) (changed int) {
 	if len(a.words) > cachedWords {
-		var discard [batchSize]uint64
+		var r round
 		for i := 0; i < a.hashes; i++ {
-			a.gather(digests, i, &discard) // into the cache
+			r.fetch(a, digests, i)
 		}
 	}
 	for _, d := range digests {
@@ -144,22 +154,29 @@ func (a *bitArray) putAll(digests []digest) (changed int) {
 	return changed
 }
 
-// hasAll tests one probe of every digest at a time, and drops a key at its
-// first clear bit. It overwrites digests.
+// hasAll looks up each digest. It may overwrite them.
 func (a *bitArray) hasAll(digests []digest, results []bool) {
+	if len(a.words) <= cachedWords {
+		for j, d := range digests {
+			results[j] = a.has(d)
+		}
+		return
+	}
+	// Test one probe of every key at a time, and drop a key at its first clear bit.
+	var r round
 	var origins [batchSize]uint8
-	var found [batchSize]uint64
 	for j := range digests {
 		origins[j], results[j] = uint8(j), false
 	}
 	for i := 0; i < a.hashes && len(digests) > 0; i++ {
-		if a.gather(digests, i, &found) {
+		r.fetch(a, digests, i)
+		if r.allSet(len(digests)) {
 			continue
 		}
 		live := 0
 		for j, d := range digests {
 			digests[live], origins[live] = d, origins[j]
-			live += int(found[j] & 1)
+			live += int(getBit(r.words[j], r.probes[j]) & 1)
 		}
 		digests = digests[:live]
 	}
@@ -168,15 +185,35 @@ func (a *bitArray) hasAll(digests []digest, results []bool) {
 	}
 }
 
-// gather reads probe i of every digest, and reports whether all were set. It
-// finds every word first, so that the loads follow each other closely and many
+// A round is one probe of each key in a batch.
+type round struct {
+	probes [batchSize]uint64
+	words  [batchSize]*uint64
+}
+
+// fetch finds each digest's i-th probe and brings its word into the cache. The
+// loads have a loop to themselves: the less there is between them, the more
 // cache misses are in flight at once.
-func (a *bitArray) gather(digests []digest, i int, found *[batchSize]uint64) bool {
-	words, r, s := a.words, a.reciprocal, a.scheme
-	all := uint64(1)
+func (r *round) fetch(a *bitArray, digests []digest, i int) {
+	words, reciprocal, s := a.words, a.reciprocal, a.scheme
+	probes, selected := r.probes[:len(digests)], r.words[:len(digests)]
 	for j, d := range digests {
-		found[j] = getBit(words, r, s.probe(d, i))
-		all &= found[j]
+		probe := s.probe(d, i)
+		probes[j], selected[j] = probe, wordAt(words, reciprocal, probe)
 	}
-	return all != 0
+	for ; len(selected) >= 4; selected = selected[4:] { // the last few can wait
+		atomic.LoadUint64(selected[0])
+		atomic.LoadUint64(selected[1])
+		atomic.LoadUint64(selected[2])
+		atomic.LoadUint64(selected[3])
+	}
+}
+
+func (r *round) allSet(n int) bool {
+	for j, word := range r.words[:n] {
+		if !isSet(word, r.probes[j]) {
+			return false
+		}
+	}
+	return true
 }

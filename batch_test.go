@@ -21,8 +21,15 @@ func batches(n int, seed int64) []interface{} {
 
 func TestBatchesEqualOneCallPerKey(t *testing.T) {
 	for _, s := range schemes {
-		for _, c := range []struct{ keys, words int }{{0, 1}, {1, 1}, {63, 5}, {64, 5}, {65, 5}, {1000, 75}, {200, cachedWords + 1}} {
+		for _, c := range []struct{ keys, words int }{{0, 1}, {1, 1}, {putsPerLock + 1, 5}, {batchSize, 20}, {1000, 75}, {2*batchSize + 3, cachedWords + 1}} {
 			batched, single := &BloomFilter{bits: newBitArray(s, c.words, 7)}, &BloomFilter{bits: newBitArray(s, c.words, 7)}
+			if c.words > cachedWords { // three bits in four set, so that misses drop out at every probe
+				random := rand.New(rand.NewSource(1))
+				for i := range single.bits.words {
+					single.bits.words[i] = random.Uint64() | random.Uint64()
+				}
+				batched = single.Copy()
+			}
 			for kind, keys := range batches(c.keys, 1) {
 				if c.words < cachedWords {
 					batched.Clear()

@@ -38,69 +38,86 @@ func (a *bitArray) clone() *bitArray {
 
 // put sets a key's bits and reports whether any was clear.
 func (a *bitArray) put(d digest) bool {
-	words, r := a.words, a.reciprocal
-	var held uint64
-	switch probe, left := d.h1, a.hashes; {
+	words, r, left := a.words, a.reciprocal, a.hashes
+	added := uint64(left)
+	switch {
 	case a.scheme != mitz64:
-		for i := 0; i < left; i++ {
-			held += setBit(words, r, a.scheme.probe(d, i), a.shared) & 1
+		for probe, step := a.scheme.probes32(d); left > 0; left, probe = left-1, probe+step {
+			added -= setBit(wordAt(words, r, fold32(probe)), fold32(probe), a.shared)
 		}
 	case a.shared:
-		for ; left > 0; left, probe = left-1, probe+d.h2 {
-			held += setBit(words, r, probe, true) & 1
+		for probe := d.h1; left > 0; left, probe = left-1, probe+d.h2 {
+			added -= setBit(wordAt(words, r, probe), probe, true)
 		}
 	default:
-		for ; left > 0; left, probe = left-1, probe+d.h2 {
-			held += setBit(words, r, probe, false) & 1
+		for probe := d.h1; left > 0; left, probe = left-1, probe+d.h2 {
+			added -= setBit(wordAt(words, r, probe), probe, false)
 		}
 	}
-	added := int64(a.hashes) - int64(held)
-	a.setBits += added
+	a.setBits += int64(added)
 	return added != 0
 }
 
 // has reports whether all of a key's bits are set.
+//
+// For an absent key, a branch on one bit is a coin toss. A branch on several is
+// predictable, and their cache misses overlap. So has tests probes 0 to 3
+// together, and the rest in threes from the end, which may test some twice.
 func (a *bitArray) has(d digest) bool {
-	words, r := a.words, a.reciprocal
-	probe, step, left := d.h1, d.h2, a.hashes
-	if a.scheme != mitz64 {
-		all := uint64(1)
-		for i := 0; i < left && (i&3 != 0 || all != 0); i++ {
-			all &= getBit(words, r, a.scheme.probe(d, i))
-		}
-		return all != 0
+	if a.scheme != mitz64 || a.hashes < 4 {
+		return a.hasGeneral(d)
 	}
-	// For an absent key, a branch on one bit is a coin toss. A branch on four
-	// is predictable, and their cache misses overlap.
-	if left >= 4 {
-		if getBit(words, r, probe)&getBit(words, r, probe+step)&
-			getBit(words, r, probe+2*step)&getBit(words, r, probe+3*step)&1 == 0 {
-			return false
-		}
-		left, probe = left-4, probe+4*step
+	words, r, step := a.words, a.reciprocal, d.h2
+	p0, p1, p2, p3 := d.h1, d.h1+step, d.h1+2*step, d.h1+3*step
+	w0, w1, w2, w3 := wordAt(words, r, p0), wordAt(words, r, p1), wordAt(words, r, p2), wordAt(words, r, p3)
+	if getBit(w0, p0)&getBit(w1, p1)&getBit(w2, p2)&getBit(w3, p3)&1 == 0 {
+		return false
 	}
-	for ; left > 0; left, probe = left-1, probe+step {
-		if getBit(words, r, probe)&1 == 0 {
+	for i := a.hashes - 3; i > 1; i -= 3 {
+		p0 := d.h1 + uint64(i)*step
+		p1, p2 := p0+step, p0+2*step
+		w0, w1, w2 := wordAt(words, r, p0), wordAt(words, r, p1), wordAt(words, r, p2)
+		if !isSet(w0, p0) || !isSet(w1, p1) || !isSet(w2, p2) {
 			return false
 		}
 	}
 	return true
 }
 
-// getBit returns a word whose lowest bit is the one that probe selects.
-func getBit(words []uint64, reciprocal, probe uint64) uint64 {
-	return atomic.LoadUint64(&words[wordIndex(probe, uint64(len(words)), reciprocal)]) >> (probe & 63)
+func isSet(word *uint64, probe uint64) bool { return atomic.LoadUint64(word)&(1<<(probe&63)) != 0 }
+
+func (a *bitArray) hasGeneral(d digest) bool {
+	words, r, all := a.words, a.reciprocal, uint64(1)
+	if a.scheme == mitz64 {
+		for probe, left := d.h1, a.hashes; left > 0; left, probe = left-1, probe+d.h2 {
+			all &= getBit(wordAt(words, r, probe), probe)
+		}
+		return all != 0
+	}
+	probe, step := a.scheme.probes32(d)
+	for i := 1; i <= a.hashes; i, probe = i+1, probe+step {
+		if all &= getBit(wordAt(words, r, fold32(probe)), fold32(probe)); i == 4 && all == 0 {
+			break
+		}
+	}
+	return all != 0
 }
 
-// setBit sets the bit that probe selects, and returns what getBit would have.
-// It always stores: a branch on the old bit would cost more than it saves.
-func setBit(words []uint64, reciprocal, probe uint64, shared bool) uint64 {
-	word := &words[wordIndex(probe, uint64(len(words)), reciprocal)]
+func wordAt(words []uint64, reciprocal, probe uint64) *uint64 {
+	return &words[wordIndex(probe, uint64(len(words)), reciprocal)]
+}
+
+// getBit returns a number whose lowest bit is the one that probe selects in word.
+func getBit(word *uint64, probe uint64) uint64 { return atomic.LoadUint64(word) >> (probe & 63) }
+
+// setBit sets the bit that probe selects in word, and returns its old value. It
+// always stores: a branch on the old bit would cost more than it saves.
+func setBit(word *uint64, probe uint64, shared bool) uint64 {
 	old := *word
 	if shared {
 		atomic.StoreUint64(word, old|1<<(probe&63))
 	} else {
-		*word |= 1 << (probe & 63)
+		*word = old | 1<<(probe&63)
 	}
-	return old >> (probe & 63)
+	return old >> (probe & 63) & 1
 }

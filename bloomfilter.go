@@ -132,6 +132,9 @@ func (f *BloomFilter) lookup(key interface{}, zero onZeroValue) (bool, error) {
 			return false, zero.fail()
 		}
 	}
+	if data, ok := byteKey(key); ok { // one call fewer for the usual keys
+		return a.has(murmur3(data)), nil
+	}
 	d, ok := hashKey(key)
 	if !ok {
 		return false, ErrUnsupportedKey

@@ -15,6 +15,7 @@ type buckets struct {
 	width FingerprintWidth
 	lows  uint64 // the lowest bit of each slot
 	highs uint64 // the highest bit of each slot
+	ones  uint64 // all bits of the first slot
 	count int
 
 	offset func(fingerprint uint64) uint64
@@ -39,7 +40,7 @@ func newBuckets(data []byte, width FingerprintWidth, offset func(uint64) uint64)
 	for slot := 0; slot < width.slots(); slot++ {
 		b.lows = b.lows<<uint(width) | 1
 	}
-	b.highs = b.lows << uint(width-1)
+	b.highs, b.ones = b.lows<<uint(width-1), 1<<uint(width)-1
 	return b
 }
 
@@ -68,26 +69,24 @@ func (b *buckets) entry(hash, fingerprint, offset uint64) entry {
 
 // fingerprint keeps a slot's worth of x's low bits, and replaces 0 with 1.
 func (b *buckets) fingerprint(x uint64) uint64 {
-	if x &= b.slotMask(); x == 0 {
+	if x &= b.ones; x == 0 {
 		return 1
 	}
 	return x
 }
 
-func (b *buckets) slotMask() uint64 { return 1<<(uint(b.width)&63) - 1 }
-
 func (b *buckets) load(i uint64) uint64 {
 	if b.width == Fingerprint8 {
-		return uint64(binary.LittleEndian.Uint32(b.data[4*i : 4*i+4]))
+		return uint64(binary.LittleEndian.Uint32(b.data[4*i : 4*i+4 : 4*i+4]))
 	}
-	return binary.LittleEndian.Uint64(b.data[8*i : 8*i+8])
+	return binary.LittleEndian.Uint64(b.data[8*i : 8*i+8 : 8*i+8])
 }
 
 func (b *buckets) store(i, bucket uint64) {
 	if b.width == Fingerprint8 {
-		binary.LittleEndian.PutUint32(b.data[4*i:4*i+4], uint32(bucket))
+		binary.LittleEndian.PutUint32(b.data[4*i:4*i+4:4*i+4], uint32(bucket))
 	} else {
-		binary.LittleEndian.PutUint64(b.data[8*i:8*i+8], bucket)
+		binary.LittleEndian.PutUint64(b.data[8*i:8*i+8:8*i+8], bucket)
 	}
 }
 
@@ -98,67 +97,69 @@ func (b *buckets) matches(bucket, value uint64) uint64 {
 	return (x - b.lows) &^ x & b.highs
 }
 
-func (b *buckets) contains(e entry) bool {
-	return b.matches(b.load(e.first), e.fingerprint)|b.matches(b.load(e.second), e.fingerprint) != 0
+// holds is 0 unless bucket i has the fingerprint. A lookup ORs the results for
+// both buckets, with no branch between them.
+func (b *buckets) holds(i, fingerprint uint64) uint64 { return b.matches(b.load(i), fingerprint) }
+
+// inSlot returns the fingerprint moved to the first slot in matches, or 0 if
+// there is none.
+func (b *buckets) inSlot(matches, fingerprint uint64) uint64 {
+	return matches & -matches >> (uint(b.width-1) & 63) * fingerprint
 }
 
 // flip XORs the fingerprint into the first slot that holds value, in the first
-// bucket if it can. That fills a slot if value is 0, and empties one if it is
-// the fingerprint.
-func (b *buckets) flip(e entry, value uint64) bool {
-	i, bucket, other := e.first, b.load(e.first), b.load(e.second)
-	found, foundInOther := b.matches(bucket, value), b.matches(other, value)
-	if found == 0 {
-		i, bucket, found = e.second, other, foundInOther
-	}
-	if found == 0 {
+// bucket if it can, and adds change to the count.
+func (b *buckets) flip(e entry, value uint64, change int) bool {
+	first, second := b.load(e.first), b.load(e.second)
+	inFirst, inSecond := b.matches(first, value), b.matches(second, value)
+	if inFirst|inSecond == 0 {
 		return false
 	}
-	b.store(i, bucket^(found&-found)>>(uint(b.width-1)&63)*e.fingerprint)
+	// Which bucket it is cannot be predicted, so this selects without a branch.
+	i := e.first
+	if inFirst == 0 {
+		i, first, inFirst = e.second, second, inSecond
+	}
+	b.store(i, first^b.inSlot(inFirst, e.fingerprint))
+	b.count += change
 	return true
 }
 
-func (b *buckets) insert(e entry) error {
-	if !b.flip(e, 0) && !b.evict(e) {
-		return ErrFull
-	}
-	b.count++
-	return nil
-}
+// place stores an entry if one of its buckets has an empty slot. If not, evict can.
+func (b *buckets) place(e entry) bool { return b.flip(e, 0, +1) }
 
-func (b *buckets) delete(e entry) bool {
-	if !b.flip(e, e.fingerprint) {
-		return false
-	}
-	b.count--
-	return true
-}
+func (b *buckets) delete(e entry) bool { return b.flip(e, e.fingerprint, -1) }
 
-// evict makes room for an entry by moving others to their other bucket.
-// If that finds no empty slot it undoes every move, so that nothing is lost.
-func (b *buckets) evict(e entry) bool {
-	var slots [maxKicks]uint8
-	i, carried, lastSlot := e.first, e.fingerprint, uint64(b.width.slots()-1)
-	for n := range slots {
-		slots[n] = uint8((uint64(n) + carried + uint64(n*n)*b.stir>>62) & lastSlot)
-		carried = b.swap(i, slots[n], carried)
+// evict stores an entry by moving others to their other bucket. If that finds
+// no empty slot it undoes every move, so that nothing is lost.
+func (b *buckets) evict(e entry) error {
+	var shifts [maxKicks]uint8
+	i, bucket, carried, lastSlot := e.first, b.load(e.first), e.fingerprint, uint64(b.width.slots()-1)
+	for n := range shifts {
+		slot := (uint64(n) + carried + uint64(n*n)*b.stir>>62) & lastSlot
+		shifts[n] = uint8(slot) * uint8(b.width)
+		bucket, carried = b.swap(bucket, shifts[n], carried)
+		b.store(i, bucket)
 		i = (i ^ b.offset(carried)) & b.mask
-		if b.flip(entry{carried, i, i}, 0) {
-			return true
+		bucket = b.load(i)
+		if empty := b.matches(bucket, 0); empty != 0 {
+			b.store(i, bucket|b.inSlot(empty, carried))
+			b.count++
+			return nil
 		}
 	}
 	for n := maxKicks - 1; n >= 0; n-- {
 		i = (i ^ b.offset(carried)) & b.mask
-		carried = b.swap(i, slots[n], carried)
+		bucket, carried = b.swap(b.load(i), shifts[n], carried)
+		b.store(i, bucket)
 	}
-	return false
+	return ErrFull
 }
 
-func (b *buckets) swap(i uint64, slot uint8, fingerprint uint64) (old uint64) {
-	bucket, shift := b.load(i), uint(slot)*uint(b.width)&63
-	old = bucket >> shift & b.slotMask()
-	b.store(i, bucket^(old^fingerprint)<<shift)
-	return old
+// swap exchanges a fingerprint with the slot that starts at bit shift.
+func (b *buckets) swap(bucket uint64, shift uint8, fingerprint uint64) (changed, evicted uint64) {
+	evicted = bucket >> (shift & 63) & b.ones
+	return bucket ^ (evicted^fingerprint)<<(shift&63), evicted
 }
 
 // recount sets count from the data.

@@ -23,10 +23,7 @@ func (f *BloomFilter) Clear() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if a := f.writable(); a != nil {
-		for i := range a.words {
-			a.store(i, 0)
-		}
-		a.setBits = 0
+		a.clear()
 	}
 }
 
@@ -34,14 +31,14 @@ func (f *BloomFilter) Clear() {
 // in strategy, bit size or hash count, it returns [ErrIncompatible] and changes
 // nothing. Merging a filter into itself does nothing.
 func (f *BloomFilter) Merge(other *BloomFilter) error {
-	return f.withCompatible(other, func() { f.writable().combine(other.bits, ^uint64(0)) })
+	return f.withCompatible(other, func() { f.writable().combine(other.bits, true) })
 }
 
 // Intersect keeps only the bits that other has too, and so every key that both
 // hold. The result has more false positives, and a higher estimated count,
 // than a filter built from those keys. Errors are as for [BloomFilter.Merge].
 func (f *BloomFilter) Intersect(other *BloomFilter) error {
-	return f.withCompatible(other, func() { f.writable().combine(other.bits, 0) })
+	return f.withCompatible(other, func() { f.writable().combine(other.bits, false) })
 }
 
 // IsCompatible reports whether [BloomFilter.Merge] would accept other. Unlike
@@ -94,32 +91,50 @@ func (f *BloomFilter) withCompatible(other *BloomFilter, fn func()) error {
 	return nil
 }
 
-// combine keeps each bit that a and b agree on, and takes the rest from
-// disputed: all ones gives the union, and zero the intersection.
-func (a *bitArray) combine(b *bitArray, disputed uint64) {
-	setBits, theirs := int64(0), b.words[:len(a.words)]
-	for i, word := range a.words {
-		word = word&theirs[i] | (word^theirs[i])&disputed
-		a.store(i, word)
+// combine makes a the union, or else the intersection, of itself and b.
+func (a *bitArray) combine(b *bitArray, union bool) {
+	words, theirs, shared, setBits := a.words, b.words[:len(a.words)], a.shared, int64(0)
+	for i, old := range words {
+		word := old & theirs[i]
+		if union {
+			word = old | theirs[i]
+		}
+		if !shared {
+			words[i] = word
+		} else if word != old {
+			atomic.StoreUint64(&words[i], word)
+		}
 		setBits += int64(bits.OnesCount64(word))
 	}
 	a.setBits = setBits
 }
 
-func (a *bitArray) store(i int, word uint64) {
-	if !a.shared {
-		a.words[i] = word
-	} else if a.words[i] != word {
-		atomic.StoreUint64(&a.words[i], word)
+func (a *bitArray) clear() {
+	words := a.words
+	if a.shared {
+		for i, word := range words {
+			if word != 0 {
+				atomic.StoreUint64(&words[i], 0)
+			}
+		}
+	} else {
+		for i := range words {
+			words[i] = 0
+		}
 	}
+	a.setBits = 0
 }
 
 func (a *bitArray) equal(b *bitArray) bool {
-	theirs := b.words[:len(a.words)]
-	for i, word := range a.words {
-		if word != theirs[i] {
+	words, theirs, i := a.words, b.words[:len(a.words)], 0
+	for ; i < len(words)-3; i += 4 {
+		x, y := words[i:i+4:i+4], theirs[i:i+4:i+4]
+		if (x[0]^y[0])|(x[1]^y[1])|(x[2]^y[2])|(x[3]^y[3]) != 0 {
 			return false
 		}
 	}
-	return true
+	for i < len(words) && words[i] == theirs[i] {
+		i++
+	}
+	return i == len(words)
 }

@@ -37,7 +37,8 @@ func TestCopyIsEqualAndIndependent(t *testing.T) {
 			t.Errorf("%s: a copy differs", name)
 		}
 		f.Clear()
-		if c.Equal(f) || !c.IsCompatible(f) || f.MightContain(key(0)) {
+		unqueried := c.Copy()
+		if unqueried.Clear(); !unqueried.Equal(f) || c.Equal(f) || !c.IsCompatible(f) || f.MightContain(key(0)) {
 			t.Errorf("%s: wrong after Clear", name)
 		}
 		wantBytes(t, f.ToBytes(), fixture(t, name+"_empty.bin"))
@@ -84,5 +85,15 @@ func TestOppositeMergesDoNotDeadlock(t *testing.T) {
 	})
 	for _, f := range pair {
 		wantBytes(t, f.ToBytes(), fixture(t, "merged.bin"))
+	}
+}
+
+func TestEqualSeesEveryWord(t *testing.T) {
+	f := open(t, "mitz64.bin")
+	for i := range f.bits.words {
+		other := f.Copy()
+		if other.bits.words[i] ^= 1; f.Equal(other) {
+			t.Errorf("word %d is not compared", i)
+		}
 	}
 }

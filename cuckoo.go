@@ -97,13 +97,15 @@ func newCuckooFilter(size int64, seed uint64, algorithm CuckooHash, maxBytes int
 // Insert stores key, even if it is there already. If there is no room it
 // returns [ErrFull] and changes nothing. A key's two buckets have room for
 // eight copies of it, or four in the rare case that they are the same bucket.
-func (f *CuckooFilter) Insert(key []byte) error {
+func (f *CuckooFilter) Insert(key []byte) (err error) {
 	if f.buckets.data == nil {
 		return ErrUninitialized
 	}
 	e := f.entry(key)
 	f.mu.Lock()
-	err := f.buckets.insert(e)
+	if !f.buckets.place(e) {
+		err = f.buckets.evict(e)
+	}
 	f.mu.Unlock()
 	return err
 }
@@ -112,7 +114,7 @@ func (f *CuckooFilter) Insert(key []byte) error {
 func (f *CuckooFilter) MightContain(key []byte) bool {
 	e := f.entry(key)
 	f.mu.RLock()
-	found := f.buckets.contains(e)
+	found := f.buckets.holds(e.first, e.fingerprint)|f.buckets.holds(e.second, e.fingerprint) != 0
 	f.mu.RUnlock()
 	return found
 }
@@ -183,13 +185,18 @@ func (f *CuckooFilter) offset(fingerprint uint64) uint64 {
 	if f.offsets != nil {
 		return uint64(f.offsets[uint16(fingerprint)])
 	}
-	return f.sip.sum([]byte{byte(fingerprint), byte(fingerprint >> 8)}, false)
+	return f.hashOffset(fingerprint)
+}
+
+func (f *CuckooFilter) hashOffset(fingerprint uint64) uint64 {
+	data := [2]byte{byte(fingerprint), byte(fingerprint >> 8)}
+	return f.sip.sum(data[:], false)
 }
 
 func (f *CuckooFilter) tabulate() *offsetTable {
 	table := new(offsetTable)
 	for fingerprint := range table {
-		table[fingerprint] = uint32(f.offset(uint64(fingerprint)))
+		table[fingerprint] = uint32(f.hashOffset(uint64(fingerprint)))
 	}
 	return table
 }

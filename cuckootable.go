@@ -72,13 +72,17 @@ func (t *CuckooTable) Insert(hash uint64, fingerprint uint32) error {
 	if err := t.Err(); err != nil {
 		return err
 	}
-	return t.buckets.insert(t.entry(hash, fingerprint))
+	if !t.buckets.place(t.entry(hash, fingerprint)) {
+		return t.buckets.evict(t.entry(hash, fingerprint))
+	}
+	return nil
 }
 
 // MightContain reports whether an entry may be stored. A broken table cannot
 // vouch for a miss, and returns [ErrBroken] instead.
 func (t *CuckooTable) MightContain(hash uint64, fingerprint uint32) (bool, error) {
-	if t.header != nil && t.buckets.contains(t.entry(hash, fingerprint)) {
+	b, e := &t.buckets, t.entry(hash, fingerprint)
+	if b.data != nil && b.holds(e.first, e.fingerprint)|b.holds(e.second, e.fingerprint) != 0 {
 		return true, nil
 	}
 	return false, t.Err()

@@ -44,14 +44,20 @@ func GetBytesChecked(key interface{}) ([]byte, error) {
 // false for an unsupported key. The key must not escape from here or from any
 // caller: that is what keeps an interface{} argument off the heap.
 func hashKey(key interface{}) (digest, bool) {
-	switch k := key.(type) {
-	case string:
-		return murmur3(stringBytes(k)), true
-	case []byte:
-		return murmur3(k), true
+	if data, ok := byteKey(key); ok {
+		return murmur3(data), true
 	}
 	word, size := integerKey(key)
 	return murmur3Word(word, size), size != 0
+}
+
+// byteKey views a string or []byte key as bytes, which must not be modified.
+func byteKey(key interface{}) ([]byte, bool) {
+	if data, ok := key.([]byte); ok {
+		return data, true
+	}
+	text, ok := key.(string)
+	return stringBytes(text), ok
 }
 
 // integerKey returns an integer key's bits and its size in bytes, which is 0

@@ -57,17 +57,29 @@ func (s scheme) String() string {
 	return [...]string{"MURMUR128_MITZ_32", "MURMUR128_MITZ_64", "legacy MURMUR128_MITZ_32", "none"}[s]
 }
 
-// probe returns a key's i-th probe, counting from 0. Without its top bit, and
-// modulo the filter's bit size, a probe is the position of a bit.
+// A probe, without its top bit and modulo the filter's bit size, is the position
+// of a bit. Under mitz64 a key's probes are h1, h1+h2, h1+2*h2 and so on. The
+// other schemes take the same walk over the halves of h1, and fold each step.
+
+// probes32 returns where a 32-bit scheme's walk starts, and its step.
+func (s scheme) probes32(d digest) (start, step int32) {
+	start, step = int32(d.h1), int32(d.h1>>32)
+	if s == mitz32 {
+		start += step
+	}
+	return start, step
+}
+
+// fold32 turns a step of a 32-bit walk into a probe: its complement if negative.
+func fold32(c int32) uint64 { return uint64(uint32(c ^ c>>31)) }
+
+// probe returns a key's i-th probe, counting from 0.
 func (s scheme) probe(d digest, i int) uint64 {
 	if s == mitz64 {
 		return d.h1 + uint64(i)*d.h2
 	}
-	if s == mitz32 {
-		i++
-	}
-	c := int32(d.h1) + int32(i)*int32(d.h1>>32)
-	return uint64(c ^ c>>31) // complemented if negative
+	start, step := s.probes32(d)
+	return fold32(start + int32(i)*step)
 }
 
 // reciprocalOf prepares wordIndex for a filter of the given number of words.

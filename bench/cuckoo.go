@@ -20,45 +20,68 @@ const (
 )
 
 // A cuckooLoop does one operation on each key, and counts those that succeed.
-type cuckooLoop func(op cuckooOperation, keys [][]byte) int
+// Each calls its library directly, so that no indirect call is timed.
+type cuckooLoop func(op cuckooOperation, keys [][]byte) (done int)
 
-func keyLoop(insertKey, lookup, deleteKey func([]byte) bool) cuckooLoop {
+func peerLoop(n int) cuckooLoop {
+	f := cuckoo.NewFilter(uint(n))
 	return func(op cuckooOperation, keys [][]byte) (done int) {
-		call := [...]func([]byte) bool{insertKey, lookup, lookup, deleteKey}[op]
 		for _, key := range keys {
-			if call(key) {
-				done++
+			switch op {
+			case insert:
+				done += one(f.Insert(key))
+			case remove:
+				done += one(f.Delete(key))
+			default:
+				done += one(f.Lookup(key))
 			}
 		}
 		return done
 	}
 }
 
-func peerLoop(n int) cuckooLoop {
-	f := cuckoo.NewFilter(uint(n))
-	return keyLoop(f.Insert, f.Lookup, f.Delete)
-}
-
 func filterLoop(n int) cuckooLoop {
 	f := must(bloomfilter.NewCuckooFilter(n))
-	return keyLoop(func(key []byte) bool { return f.Insert(key) == nil }, f.MightContain, f.Delete)
+	return func(op cuckooOperation, keys [][]byte) (done int) {
+		for _, key := range keys {
+			switch op {
+			case insert:
+				done += one(f.Insert(key) == nil)
+			case remove:
+				done += one(f.Delete(key))
+			default:
+				done += one(f.MightContain(key))
+			}
+		}
+		return done
+	}
 }
 
 // tableLoop's table has as many slots as the peer's.
 func tableLoop(n int) cuckooLoop {
 	width := bloomfilter.Fingerprint16
 	t := must(bloomfilter.NewCuckooTable(make([]byte, must(width.ExactTableSize(n))), width))
-	return keyLoop(func(key []byte) bool {
-		h := xxhash.Sum64(key)
-		return t.Insert(h, uint32(h>>32)) == nil
-	}, func(key []byte) bool {
-		h := xxhash.Sum64(key)
-		found, _ := t.MightContain(h, uint32(h>>32))
-		return found
-	}, func(key []byte) bool {
-		h := xxhash.Sum64(key)
-		return t.Delete(h, uint32(h>>32)) == nil
-	})
+	return func(op cuckooOperation, keys [][]byte) (done int) {
+		for _, key := range keys {
+			switch h := xxhash.Sum64(key); op {
+			case insert:
+				done += one(t.Insert(h, uint32(h>>32)) == nil)
+			case remove:
+				done += one(t.Delete(h, uint32(h>>32)) == nil)
+			default:
+				found, _ := t.MightContain(h, uint32(h>>32))
+				done += one(found)
+			}
+		}
+		return done
+	}
+}
+
+func one(succeeded bool) int {
+	if succeeded {
+		return 1
+	}
+	return 0
 }
 
 // cuckooSide times one operation on tables of n keys, over 900,000 keys in all.
@@ -84,8 +107,22 @@ func cuckooSide(create func(int) cuckooLoop, op cuckooOperation, n int) side {
 	}
 }
 
+const inL1 = 7000 // keys in a 16 KiB table, at the same load as the large one
+
+func hashSide(length int, hash func([]byte) uint64) side {
+	keys := randomKeys(inL1, length, presentSeed)
+	return func() float64 {
+		return timed(100*inL1, func() {
+			for range 100 {
+				for _, key := range keys {
+					hash(key)
+				}
+			}
+		})
+	}
+}
+
 func cuckooRows(s *suite) {
-	const inL1 = 7000 // 16 KiB, at the same load as the large table
 	for _, n := range []int{inL1, 900_000} {
 		for op, name := range []string{"insert", "hit", "miss", "delete"} {
 			op, name := cuckooOperation(op), fmt.Sprintf("%s, %dk keys of 32 bytes", name, n/1000)
@@ -98,8 +135,10 @@ func cuckooRows(s *suite) {
 		}
 	}
 	s.compare("CuckooFilter hit against its hash, 7k keys of 32 bytes", "dchest/siphash on 40 bytes", 0.5, func() (side, side) {
-		hash := each(randomKeys(inL1, 40, presentSeed), func(key []byte) bool { return siphash.Hash(1, 2, key) == 0 })
-		return func() float64 { return repeated(100, func() { hash() })() / inL1 }, cuckooSide(filterLoop, hit, inL1)
+		return hashSide(40, func(key []byte) uint64 { return siphash.Hash(1, 2, key) }), cuckooSide(filterLoop, hit, inL1)
+	})
+	s.compare("CuckooTable hit against its hash, 7k keys of 32 bytes", "xxhash alone", 0, func() (side, side) {
+		return hashSide(32, xxhash.Sum64), cuckooSide(tableLoop, hit, inL1)
 	})
 	s.compare("CuckooFilter save and load, 900k keys", "panmari, with no lock or SipHash", 0, func() (side, side) {
 		peer, ours := cuckoo.NewFilter(900_000), must(bloomfilter.NewCuckooFilter(900_000))

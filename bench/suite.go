@@ -57,9 +57,11 @@ func timed(operations int, work func()) float64 {
 	return float64(time.Since(start)) / float64(operations)
 }
 
-// repeated is a side that times n calls of an operation.
+// repeated is a side that times n calls of an operation. It collects garbage
+// first, so that each round starts, as the JVM's do, with memory already mapped.
 func repeated(n int, operation func()) side {
 	return func() float64 {
+		runtime.GC()
 		return timed(n, func() {
 			for range n {
 				operation()

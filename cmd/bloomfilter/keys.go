@@ -53,12 +53,10 @@ func lineKeys(name string, r io.Reader, space spaceRule) keySource {
 			case len(key) > maxLineSize:
 				err = errTooLong
 			case len(key) == 0 || space != keepSpace && len(bytes.TrimSpace(key)) == 0:
-			case bytes.IndexByte(key, 0) >= 0:
-				err = errors.New("the line has a NUL byte, as UTF-16 text does; save it as UTF-8, or use -funnel hex for binary keys")
-			case bytes.IndexByte(key, '\r') >= 0:
-				err = errors.New("the line has a carriage return inside it; end lines with LF or CRLF")
 			default:
-				err = visit(key)
+				if err = checkLine(key); err == nil {
+					err = visit(key)
+				}
 			}
 			if err != nil {
 				return fmt.Errorf("%s:%d: %w", name, line, err)
@@ -69,6 +67,19 @@ func lineKeys(name string, r io.Reader, space spaceRule) keySource {
 		}
 		return scanner.Err()
 	}
+}
+
+// checkLine refuses what is valid UTF-8 but shows that a file is not lines of it.
+func checkLine(line []byte) error {
+	for _, b := range line {
+		switch b {
+		case 0:
+			return errors.New("the line has a NUL byte, as UTF-16 text does; save it as UTF-8, or use -funnel hex for binary keys")
+		case '\r':
+			return errors.New("the line has a carriage return inside it; end lines with LF or CRLF")
+		}
+	}
+	return nil
 }
 
 // An input is an open file or standard input.
