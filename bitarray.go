@@ -84,8 +84,7 @@ func (a *bitArray) has(d digest) bool {
 	return true
 }
 
-func isSet(word *uint64, probe uint64) bool { return atomic.LoadUint64(word)&(1<<(probe&63)) != 0 }
-
+// hasGeneral is has for any scheme and hash count.
 func (a *bitArray) hasGeneral(d digest) bool {
 	words, r, all := a.words, a.reciprocal, uint64(1)
 	if a.scheme == mitz64 {
@@ -109,6 +108,8 @@ func wordAt(words []uint64, reciprocal, probe uint64) *uint64 {
 
 // getBit returns a number whose lowest bit is the one that probe selects in word.
 func getBit(word *uint64, probe uint64) uint64 { return atomic.LoadUint64(word) >> (probe & 63) }
+
+func isSet(word *uint64, probe uint64) bool { return atomic.LoadUint64(word)&(1<<(probe&63)) != 0 }
 
 // setBit sets the bit that probe selects in word, and returns its old value. It
 // always stores: a branch on the old bit would cost more than it saves.

@@ -12,14 +12,15 @@ func newScalable(t testing.TB, keys int, rate float64, options ...Option) *Scala
 	return f
 }
 
+// At full size this takes half a minute, so it needs -long.
 func TestScalableHoldsItsRateThroughThousandfoldGrowth(t *testing.T) {
 	for _, start := range []int{1, 100, 10000} {
 		for _, rate := range []float64{0.1, 0.01, 1e-4, 1e-6} {
 			start, rate := start, rate
 			t.Run(fmt.Sprint(start, " at ", rate), func(t *testing.T) {
 				keys, trials := 1000*start, smaller(int(1000/rate), 3e6)
-				if testing.Short() || !*long && start == 10000 && rate != 0.01 {
-					keys, trials = smaller(keys, 50000), smaller(trials, 50000)
+				if !*long {
+					keys, trials = smaller(keys, 100000), smaller(trials, 100000)
 				}
 				t.Parallel()
 				f := newScalable(t, start, rate)

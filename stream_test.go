@@ -3,6 +3,7 @@ package bloomfilter
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"math/rand"
@@ -102,6 +103,35 @@ func TestStreamMemoryFollowsTheBytesThatArrive(t *testing.T) {
 		must(t, err)
 		f.Put("the loan is over, so this copies nothing")
 	})
+}
+
+func TestSnapshotOfMoreThanFourBillionBitsMatchesGuava(t *testing.T) {
+	if !*long {
+		t.Skip("takes 600 MB; run with -long")
+	}
+	want := table(t, "large_digest.tsv")[0]
+	f, err := NewBloomFilterWithLimit(int(integer(t, want["insertions"])), float(t, want["rate"]), 1<<30)
+	must(t, err)
+	keys := make([]int64, integer(t, want["longs"]))
+	for i := range keys {
+		keys[i] = int64(i)
+	}
+	putNumbers(f, 0, len(keys)/2)
+	_, err = f.PutBatch(keys[len(keys)/2:])
+	must(t, err)
+	digest := sha256.New()
+	_, err = f.WriteTo(digest)
+	must(t, err)
+	wantBytes(t, digest.Sum(nil), unhex(t, want["sha256"]))
+
+	wantNumbers(t, f, 0, len(keys))
+	results := make([]bool, len(keys))
+	must(t, f.MightContainBatch(keys, results))
+	for i, found := range results {
+		if !found {
+			t.Fatalf("a batch lost %d", i)
+		}
+	}
 }
 
 type writerFunc func([]byte) (int, error)

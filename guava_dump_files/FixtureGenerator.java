@@ -5,8 +5,10 @@ import static com.google.common.hash.BloomFilterStrategies.MURMUR128_MITZ_64;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.BloomFilterStrategies.LockFreeBitArray;
+import java.io.BufferedOutputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
@@ -152,6 +154,19 @@ public final class FixtureGenerator {
       table.add(scheme.name, LARGE_WORDS, setBits(referenceKeys(), scheme, LARGE_WORDS));
     }
     table.write("large.tsv");
+
+    // The digest of a whole snapshot of more than 2^32 bits.
+    table = new Table("insertions", "rate", "longs", "bits", "sha256");
+    BloomFilter<Long> filter = BloomFilter.create(Funnels.longFunnel(), 500_000_000, 0.01);
+    for (long i = 0; i < 1_000_000; i++) {
+      filter.put(i);
+    }
+    HashingOutputStream digest = new HashingOutputStream(Hashing.sha256(), OutputStream.nullOutputStream());
+    OutputStream buffered = new BufferedOutputStream(digest, 1 << 16);
+    filter.writeTo(buffered);
+    buffered.flush();
+    table.add(500_000_000, 0.01, 1_000_000, filter.bitSize(), digest.hash());
+    table.write("large_digest.tsv");
   }
 
   /** Lists the bits that the keys set in an empty filter. */
