@@ -87,7 +87,7 @@ func TestPutAndLookupDoNotAllocate(t *testing.T) {
 	for name := range schemes {
 		f, n := open(t, name+".bin"), 1000
 		wantNoAllocs(t, func() {
-			n += 77 // past the small integers that Go boxes for free
+			n += 17 // past the small integers that Go boxes for free
 			for _, k := range [...]interface{}{text[:n%20], text[:n], data[:n%20], data[:n], n, int32(n), uint32(n), int64(n), uint64(n)} {
 				f.Put(k)
 				f.MightContain(k)

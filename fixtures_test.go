@@ -162,9 +162,11 @@ func wantKeys(t testing.TB, f interface{ MightContain(interface{}) bool }, from,
 	}
 }
 
+// wantNoAllocs takes the average, rounded down, of enough runs to allow for the
+// quarter of its items that sync.Pool drops under the race detector.
 func wantNoAllocs(t testing.TB, fn func()) {
 	t.Helper()
-	if n := testing.AllocsPerRun(50, fn); n != 0 {
+	if n := testing.AllocsPerRun(200, fn); n != 0 {
 		t.Errorf("%v allocations a run, want none", n)
 	}
 }

@@ -43,7 +43,7 @@ func (t *Typed[T]) MightContain(key T) bool {
 }
 
 // A sink escapes through the funnel, so it cannot live on the stack.
-var sinks = sync.Pool{New: func() any { return new(Sink) }}
+var sinks = sync.Pool{New: func() any { return &Sink{make([]byte, 0, 128)} }}
 
 func (t *Typed[T]) fill(key T) *Sink {
 	if t.filter == nil || t.funnel == nil {
