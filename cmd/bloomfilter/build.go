@@ -118,6 +118,9 @@ func (b *builder) count(c console, in input) (input, error) {
 	if err != nil {
 		return in, err
 	}
+	if b.planned == 0 { // as a failed export leaves it, and every lookup would then miss
+		return in, fmt.Errorf("%s has no keys; to make an empty snapshot, give its size with -n", in.name)
+	}
 	if in.size < 0 {
 		return input{io.NopCloser(io.MultiReader(kept...)), in.name, -1}, nil
 	}

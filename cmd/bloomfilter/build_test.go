@@ -33,6 +33,12 @@ func TestBuildFailsOnlyWhenExtraKeysDoubleTheRate(t *testing.T) {
 	invoke(strings.Repeat(lines("key-%d", 0, 500), 5), "build", "-n", "500", "-o", out).want(t, 0)
 }
 
+func TestBuildTakesNoKeysForAMistakeUnlessSized(t *testing.T) {
+	out := tempFile(t, "old")
+	invoke("\r\n", "build", "-o", out).want(t, 2, "has no keys", "-n")
+	wantContent(t, read(t, out), "old")
+}
+
 func TestBuildLeavesItsKeyFileAlone(t *testing.T) {
 	keys := tempFile(t, "a\n")
 	invoke("", "build", "-o", keys, keys).want(t, 2, "would replace the key file")
