@@ -1,6 +1,9 @@
 package bloomfilter
 
-import "math"
+import (
+	"io"
+	"math"
+)
 
 // FromLegacyBytes is [FromBytes] for snapshots that OldPanda/bloomfilter wrote.
 // Under [Murur128Mitz32] that library used probes 0 to k-1 where Guava uses 1
@@ -17,11 +20,20 @@ func FromLegacyBytes(data []byte) (*BloomFilter, error) {
 // FromLegacyBytesWithLimit is [FromLegacyBytes] with a limit of maxBytes,
 // header included.
 func FromLegacyBytesWithLimit(data []byte, maxBytes int) (*BloomFilter, error) {
-	a, err := decodeSnapshot(data, maxBytes)
-	if err == nil && a.scheme == mitz32 {
-		a.scheme = legacy32
+	return asLegacy(FromBytesWithLimit(data, maxBytes))
+}
+
+// ReadLegacyFromWithLimit is [FromLegacyBytesWithLimit] for a stream, which it
+// reads as [ReadFrom] does.
+func ReadLegacyFromWithLimit(r io.Reader, maxBytes int) (*BloomFilter, error) {
+	return asLegacy(ReadFromWithLimit(r, maxBytes))
+}
+
+func asLegacy(f *BloomFilter, err error) (*BloomFilter, error) {
+	if err == nil && f.bits.scheme == mitz32 {
+		f.bits.scheme = legacy32
 	}
-	return wrap(a, err)
+	return f, err
 }
 
 // IsLegacy reports whether the filter uses the legacy probes, which Guava does not.

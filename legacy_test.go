@@ -1,9 +1,18 @@
 package bloomfilter
 
-import "testing"
+import (
+	"bytes"
+	"testing"
+)
 
 func TestLegacyReaderLeavesOrdinalOneAlone(t *testing.T) {
 	f, err := FromLegacyBytes(fixture(t, "mitz64.bin"))
+	must(t, err)
+	wantKeys(t, f, 0, 600)
+}
+
+func TestLegacyStreamsReadAsLegacyBytesDo(t *testing.T) {
+	f, err := ReadLegacyFromWithLimit(bytes.NewReader(fixture(t, "legacy.bin")), 606)
 	must(t, err)
 	wantKeys(t, f, 0, 600)
 }

@@ -11,7 +11,8 @@ type options struct {
 }
 
 // WithClock makes a [RotatingFilter] read the time from now, which must be safe
-// for concurrent use, instead of from time.Now. A ScalableFilter ignores it.
+// for concurrent use, instead of from time.Now, which nil stands for. It must not
+// use the filter. A ScalableFilter ignores it.
 func WithClock(now func() time.Time) Option {
 	return func(o *options) { o.now = now }
 }

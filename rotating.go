@@ -1,6 +1,7 @@
 package bloomfilter
 
 import (
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -174,7 +175,9 @@ func (f *RotatingFilter) advance() {
 	}
 	r.current = newStack(r.growth)
 	r.start = now.Add(-(elapsed % r.window))
-	r.generation += windows
+	if r.generation += windows; r.generation < 0 {
+		r.generation = math.MaxInt64
+	}
 	f.publish()
 }
 

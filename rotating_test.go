@@ -117,6 +117,17 @@ func TestRotatingReportsItsCapUntilTheBurstAgesOut(t *testing.T) {
 	}
 }
 
+func TestRotatingStillSavesAfterMoreWindowsThanItCanCount(t *testing.T) {
+	var now time.Time
+	f, err := NewRotatingFilter(1, 0.1, 1, WithClock(func() time.Time { return now }))
+	must(t, err)
+	for i := 0; i < 3; i++ {
+		now = now.AddDate(500, 0, 0)
+		f.Put("a")
+		must(t, f.UnmarshalBinary(marshal(t, f)))
+	}
+}
+
 func TestRotatingExpiresByTheSystemClock(t *testing.T) {
 	for window, want := range map[time.Duration]bool{time.Millisecond: false, time.Hour: true} {
 		f, err := NewRotatingFilter(10, 0.001, window)

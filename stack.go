@@ -5,7 +5,7 @@ package bloomfilter
 type stack struct {
 	layers   layers
 	capacity int64 // keys that the newest layer can take at its rate
-	held     int64 // keys that it has taken; more than capacity past the cap
+	held     int64 // keys that it has taken; capacity+1 past the cap
 }
 
 // layers are oldest first, and all shared. They are only ever appended to, so
@@ -56,7 +56,9 @@ func (s *stack) put(g growth, d digest) (added bool, err error) {
 			s.open(g, 2*s.capacity)
 		}
 		s.layers[len(s.layers)-1].put(d)
-		s.held++
+		if !s.overCapacity() {
+			s.held++
+		}
 	}
 	if s.overCapacity() {
 		return added, ErrOverCapacity

@@ -5,8 +5,10 @@ import (
 	"compress/gzip"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand"
+	"runtime/debug"
 	"testing"
 	"testing/iotest"
 )
@@ -168,5 +170,32 @@ func TestStalledWriterBlocksNothingAndSeesNoLaterChange(t *testing.T) {
 		if !f.Equal(want) {
 			t.Errorf("%s during WriteTo was lost", name)
 		}
+	}
+}
+
+// BenchmarkLargeFilters shows whether time and memory grow in proportion to size.
+func BenchmarkLargeFilters(b *testing.B) {
+	for _, mebibytes := range []int{64, 640} {
+		data := randomSnapshot(mebibytes << 20 / 8)
+		f, err := FromBytesWithLimit(data, noLimit)
+		must(b, err)
+		other := f.Copy()
+		run := func(name string, operation func()) {
+			b.Run(fmt.Sprintf("%s/%dMiB", name, mebibytes), func(b *testing.B) {
+				b.ReportAllocs()
+				b.SetBytes(int64(len(data)))
+				for i := 0; i < b.N; i++ {
+					b.StopTimer()
+					debug.FreeOSMemory() // so that both sizes pay for fresh pages
+					b.StartTimer()
+					operation()
+				}
+			})
+		}
+		run("FromBytes", func() { FromBytesWithLimit(data, noLimit) })
+		run("ReadFrom", func() { ReadFromWithLimit(bytes.NewReader(data), noLimit) })
+		run("ToBytes", func() { f.ToBytes() })
+		run("WriteTo", func() { f.WriteTo(io.Discard) })
+		run("Merge", func() { f.Merge(other) })
 	}
 }

@@ -87,16 +87,23 @@ func (o *output) save(ctx context.Context, c console, filter *bloomfilter.BloomF
 	}
 	defer os.Remove(temp.Name())
 	_, err = filter.WriteTo(io.MultiWriter(untilDone{ctx}, temp, meter))
-	if err = cmp.Or(err, temp.Sync(), temp.Close(), ctx.Err()); err != nil {
+	if err = cmp.Or(err, temp.Sync(), temp.Close(), interruption(ctx)); err != nil {
 		return fmt.Errorf("%s is unchanged: %w", o.path, err)
 	}
 	return os.Rename(temp.Name(), target)
 }
 
 // untilDone is a writer that discards, and fails once its context is done.
-type untilDone struct{ context.Context }
+type untilDone struct{ ctx context.Context }
 
-func (w untilDone) Write(data []byte) (int, error) { return len(data), w.Err() }
+func (w untilDone) Write(data []byte) (int, error) { return len(data), interruption(w.ctx) }
+
+func interruption(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	return nil
+}
 
 // messages returns where to report success: not into the snapshot.
 func (o *output) messages(c console) io.Writer {

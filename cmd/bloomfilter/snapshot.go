@@ -6,6 +6,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -72,29 +73,24 @@ func (l *loader) read(r *bufio.Reader, size int64) (s snapshot, err error) {
 		return s, err
 	}
 
-	// Java serialization and legacy ordinal 0 have no streaming reader.
-	s.format = writeToFormat
-	var decode func([]byte, int) (*bloomfilter.BloomFilter, error)
-	switch {
-	case start[0] == 0xAC:
-		s.format, decode = javaFormat, bloomfilter.FromJavaSerializedWithLimit
-	case start[0] == 0 && l.legacy:
-		decode = bloomfilter.FromLegacyBytesWithLimit
-	default:
-		if s.BloomFilter, err = bloomfilter.ReadFromWithLimit(r, maxBytes); err != nil {
+	if start[0] == 0xAC { // Java serialization, which names its strategy last
+		data := bytes.NewBuffer(make([]byte, 0, max(size, 0)+bytes.MinRead))
+		if _, err := data.ReadFrom(io.LimitReader(r, int64(maxBytes)+1)); err != nil {
 			return s, err
 		}
-		if _, err = r.ReadByte(); err == io.EOF {
-			return s, nil
-		} else if err == nil {
-			err = errors.New("trailing bytes follow the snapshot")
-		}
+		filter, err := bloomfilter.FromJavaSerializedWithLimit(data.Bytes(), maxBytes)
+		return snapshot{filter, javaFormat}, err
+	}
+	readFrom := bloomfilter.ReadFromWithLimit
+	if l.legacy {
+		readFrom = bloomfilter.ReadLegacyFromWithLimit
+	}
+	filter, err := readFrom(r, maxBytes)
+	if err != nil {
 		return s, err
 	}
-	data := bytes.NewBuffer(make([]byte, 0, max(size, 0)+bytes.MinRead))
-	if _, err := data.ReadFrom(io.LimitReader(r, int64(maxBytes)+1)); err != nil {
-		return s, err
+	if _, err := r.ReadByte(); err != io.EOF {
+		return s, cmp.Or(err, errors.New("trailing bytes follow the snapshot"))
 	}
-	s.BloomFilter, err = decode(data.Bytes(), maxBytes)
-	return s, err
+	return snapshot{filter, writeToFormat}, nil
 }
