@@ -109,8 +109,10 @@ func (f *BloomFilter) MightContainChecked(key interface{}) (bool, error) {
 }
 
 func (f *BloomFilter) put(key interface{}, zero onZeroValue) (bool, error) {
-	d, ok := hashKey(key)
-	if !ok {
+	var d digest
+	if data, ok := byteKey(key); ok { // one call fewer for the usual keys
+		d = murmur3(data)
+	} else if d, ok = hashKey(key); !ok {
 		return false, ErrUnsupportedKey
 	}
 	f.mu.Lock()
@@ -132,7 +134,7 @@ func (f *BloomFilter) lookup(key interface{}, zero onZeroValue) (bool, error) {
 			return false, zero.fail()
 		}
 	}
-	if data, ok := byteKey(key); ok { // one call fewer for the usual keys
+	if data, ok := byteKey(key); ok {
 		return a.has(murmur3(data)), nil
 	}
 	d, ok := hashKey(key)

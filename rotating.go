@@ -15,7 +15,7 @@ import (
 // generation. A clock that steps back only postpones that. Keys, concurrency
 // and the zero value are as for [BloomFilter].
 type RotatingFilter struct {
-	published atomic.Value // a *rotation that nothing changes, for lookups
+	published atomic.Value // a *rotation that nothing changes, for lookups, from the first one on
 
 	_     cacheLinePad
 	mu    sync.Mutex
@@ -65,9 +65,7 @@ func NewRotatingFilter(insertionsPerWindow int, errorRate float64, window time.D
 	if err != nil {
 		return nil, err
 	}
-	f := &RotatingFilter{state: rotation{clock: o.now, window: window, start: clock(o.now).now(), growth: g, current: newStack(g)}}
-	f.publish()
-	return f, nil
+	return &RotatingFilter{state: rotation{clock: o.now, window: window, start: clock(o.now).now(), growth: g, current: newStack(g)}}, nil
 }
 
 // Put adds key, or renews it for another window, and reports whether it was
@@ -127,7 +125,7 @@ func (f *RotatingFilter) put(key interface{}, zero onZeroValue) (bool, error) {
 	before := len(r.current.layers)
 	added, err := r.current.put(r.growth, d)
 	if len(r.current.layers) > before {
-		f.publish()
+		f.republish()
 	}
 	if r.previous.overCapacity() {
 		err = ErrOverCapacity
@@ -137,11 +135,10 @@ func (f *RotatingFilter) put(key interface{}, zero onZeroValue) (bool, error) {
 
 func (f *RotatingFilter) lookup(key interface{}, zero onZeroValue) (bool, error) {
 	r, ok := f.published.Load().(*rotation)
-	if !ok {
-		return false, zero.fail()
-	}
-	if r.expired() {
-		r = f.refresh()
+	if !ok || r.expired() {
+		if r = f.refresh(); r == nil {
+			return false, zero.fail()
+		}
 	}
 	d, ok := hashKey(key)
 	if !ok {
@@ -150,11 +147,15 @@ func (f *RotatingFilter) lookup(key interface{}, zero onZeroValue) (bool, error)
 	return r.current.layers.has(d) || r.previous.layers.has(d), nil
 }
 
+// refresh publishes and returns the present state, or nil for the zero value.
 func (f *RotatingFilter) refresh() *rotation {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.state.window == 0 {
+		return nil
+	}
 	f.advance()
-	return f.published.Load().(*rotation)
+	return f.publish()
 }
 
 // advance drops what has expired. The caller holds the lock.
@@ -178,10 +179,20 @@ func (f *RotatingFilter) advance() {
 	if r.generation += windows; r.generation < 0 {
 		r.generation = math.MaxInt64
 	}
-	f.publish()
+	f.republish()
 }
 
-func (f *RotatingFilter) publish() {
+// publish opens the state to lookups. The caller holds the lock.
+func (f *RotatingFilter) publish() *rotation {
 	r := f.state
+	r.current.layers.share() // nothing writes to the previous generation
 	f.published.Store(&r)
+	return &r
+}
+
+// republish shows a new state to lookups, if there have been any.
+func (f *RotatingFilter) republish() {
+	if f.published.Load() != nil {
+		f.publish()
+	}
 }

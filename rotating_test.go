@@ -103,6 +103,17 @@ func TestRotatingLosesNothingWhenTheClockStepsBack(t *testing.T) {
 	wantNumbers(t, f, 0, 2)
 }
 
+func TestRotatingLookupsSeeARotationAfterTheClockStepsBack(t *testing.T) {
+	clock := newClock()
+	f := newRotating(t, 100, 0.01, clock)
+	putNumbers(f, 0, 10)
+	wantNumbers(t, f, 0, 10)
+	clock.advance(window)
+	putNumbers(f, 10, 20)
+	clock.advance(-window)
+	wantNumbers(t, f, 0, 20)
+}
+
 func TestRotatingReportsItsCapUntilTheBurstAgesOut(t *testing.T) {
 	clock := newClock()
 	f := newRotating(t, 100, 0.01, clock, WithMaxBytes(4000))

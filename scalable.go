@@ -9,7 +9,7 @@ import (
 // its false-positive rate however many keys it gets. Keys, concurrency and the
 // zero value are as for [BloomFilter].
 type ScalableFilter struct {
-	published atomic.Value // the stack's layers, for lookups
+	published atomic.Value // the stack's layers, for lookups, from the first one on
 
 	_      cacheLinePad
 	mu     sync.Mutex
@@ -30,16 +30,7 @@ func NewScalableFilter(initialInsertions int, errorRate float64, options ...Opti
 	if err != nil {
 		return nil, err
 	}
-	f := new(ScalableFilter)
-	f.reset(g, newStack(g))
-	return f, nil
-}
-
-func (f *ScalableFilter) reset(g growth, s stack) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.growth, f.stack = g, s
-	f.published.Store(s.layers)
+	return &ScalableFilter{growth: g, stack: newStack(g)}, nil
 }
 
 // Put adds key and reports whether it was certainly not held. A key that may
@@ -89,7 +80,7 @@ func (f *ScalableFilter) put(key interface{}, zero onZeroValue) (bool, error) {
 	}
 	added, err := f.stack.put(f.growth, d)
 	if len(f.stack.layers) > before {
-		f.published.Store(f.stack.layers)
+		f.republish()
 	}
 	return added, err
 }
@@ -97,6 +88,11 @@ func (f *ScalableFilter) put(key interface{}, zero onZeroValue) (bool, error) {
 func (f *ScalableFilter) lookup(key interface{}, zero onZeroValue) (bool, error) {
 	all, ok := f.published.Load().(layers)
 	if !ok {
+		f.mu.Lock()
+		all = f.publish()
+		f.mu.Unlock()
+	}
+	if all == nil {
 		return false, zero.fail()
 	}
 	d, ok := hashKey(key)
@@ -104,4 +100,21 @@ func (f *ScalableFilter) lookup(key interface{}, zero onZeroValue) (bool, error)
 		return false, ErrUnsupportedKey
 	}
 	return all.has(d), nil
+}
+
+// publish opens the layers to lookups and returns them, or nil for the zero
+// value. The caller holds the lock.
+func (f *ScalableFilter) publish() layers {
+	if f.stack.layers != nil {
+		f.stack.layers.share()
+		f.published.Store(f.stack.layers)
+	}
+	return f.stack.layers
+}
+
+// republish shows new layers to lookups, if there have been any.
+func (f *ScalableFilter) republish() {
+	if f.published.Load() != nil {
+		f.publish()
+	}
 }

@@ -8,9 +8,15 @@ type stack struct {
 	held     int64 // keys that it has taken; capacity+1 past the cap
 }
 
-// layers are oldest first, and all shared. They are only ever appended to, so
-// a lookup can hold on to a slice of them without the lock.
+// layers are oldest first. They are only ever appended to, so once they are
+// shared a lookup can hold on to a slice of them without the lock.
 type layers []*bitArray
+
+func (l layers) share() {
+	for _, a := range l {
+		a.shared = true
+	}
+}
 
 func (l layers) has(d digest) bool {
 	for i := len(l) - 1; i >= 0; i-- { // the newest hold the most keys
@@ -42,9 +48,7 @@ func (s *stack) open(g growth, keys int64) {
 		return
 	}
 	_, hashes := g.target(len(s.layers))
-	a := newBitArray(mitz64, int(words), hashes)
-	a.shared = true
-	*s = stack{append(s.layers, a), capacity, 0}
+	*s = stack{append(s.layers, newBitArray(mitz64, int(words), hashes)), capacity, 0}
 }
 
 // put stores a key that no layer holds yet, and reports whether it did. Past

@@ -39,7 +39,10 @@ func (f *ScalableFilter) UnmarshalBinary(data []byte) error {
 	if err := c.end(); err != nil {
 		return err
 	}
-	f.reset(g, s)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.growth, f.stack = g, s
+	f.republish()
 	return nil
 }
 
@@ -93,7 +96,7 @@ func (f *RotatingFilter) UnmarshalBinary(data []byte) error {
 		r.start = start
 	}
 	f.state = r
-	f.publish()
+	f.republish()
 	return nil
 }
 
@@ -175,9 +178,7 @@ func readStack(c *cursor, g growth, leastLayers int) (s stack) {
 		h, err := parseHeader(c.take(headerSize), noLimit)
 		c.fail(err)
 		if payload := c.take(8 * uint64(h.words)); c.err == nil {
-			a := h.decode(payload)
-			a.shared = true
-			s.layers = append(s.layers, a)
+			s.layers = append(s.layers, h.decode(payload))
 		}
 	}
 	if c.err != nil || count == 0 {

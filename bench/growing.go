@@ -45,6 +45,11 @@ func growingRows(s *suite) {
 	s.compare("scalable put, 10k growing to 1M", boomName, 20, func() (side, side) {
 		return grow(peer.TestAndAdd), grow(func(key []byte) bool { return ours.Put(key) })
 	})
+	s.compare("scalable put once lookups have begun, 10k growing to 1M", boomName, 0, func() (side, side) {
+		f := must(bloomfilter.NewScalableFilter(start, rate))
+		f.MightContain(present[0])
+		return grow(boom.NewScalableBloomFilter(start, rate, 0.8).TestAndAdd), grow(func(key []byte) bool { return f.Put(key) })
+	})
 	scalable := sync.OnceValue(func() *bloomfilter.ScalableFilter {
 		share(present, func(key []byte) bool { return ours.Put(key) })
 		return ours
