@@ -10,22 +10,19 @@ import "sync/atomic"
 // Anything else gives [ErrUnsupportedKey] and changes nothing. The lock is
 // released every few dozen keys, so a snapshot may hold part of a batch.
 func (f *BloomFilter) PutBatch(keys interface{}) (changed int, err error) {
-	count, err := countKeys(keys)
+	if f.bits() == nil {
+		return 0, ErrUninitialized
+	}
+	b, err := newBatch(keys)
 	if err != nil {
 		return 0, err
 	}
-	if f.summary().scheme == noScheme {
-		return 0, ErrUninitialized
-	}
-	var buffer batch
-	for from := 0; from < count; from += batchSize {
-		for rest := buffer.hash(keys, from); len(rest) > 0; {
-			n := smaller(len(rest), putsPerLock)
-			f.mu.Lock()
-			changed += f.writable().putAll(rest[:n])
-			f.mu.Unlock()
-			rest = rest[n:]
-		}
+	var room step
+	for from := 0; from < b.count; from += putsPerLock {
+		digests := b.hash(room[:putsPerLock], from)
+		f.mu.Lock()
+		changed += f.bits().putAll(digests, f.isShared())
+		f.mu.Unlock()
 	}
 	return changed, nil
 }
@@ -34,112 +31,27 @@ func (f *BloomFilter) PutBatch(keys interface{}) (changed int, err error) {
 // keys[i]. keys is as for [BloomFilter.PutBatch], and results must be at least
 // as long.
 func (f *BloomFilter) MightContainBatch(keys interface{}, results []bool) error {
-	count, err := countKeys(keys)
+	a := f.bits()
+	if a == nil {
+		return ErrUninitialized
+	}
+	b, err := newLookupBatch(keys, results)
 	if err != nil {
 		return err
 	}
-	if len(results) < count {
-		return errorf(ErrInvalidArgument, "%d keys need as many results, and there is room for %d", count, len(results))
-	}
-	a, _ := f.published.Load().(*bitArray)
-	if a == nil {
-		if a = f.publish(); a == nil {
-			return ErrUninitialized
-		}
-	}
-	var buffer batch
-	for from := 0; from < count; from += batchSize {
-		a.hasAll(buffer.hash(keys, from), results[from:])
+	f.share()
+	var room step
+	for from := 0; from < b.count; from += batchSize {
+		a.hasAll(b.hash(room[:], from), results[from:])
 	}
 	return nil
-}
-
-const (
-	// batchSize keys give the processor enough independent loads, even after
-	// most have been dropped. A uint8 indexes them.
-	batchSize = 256
-
-	// putsPerLock keys take a few microseconds, and their words fit in the cache.
-	putsPerLock = 64
-)
-
-// A batch is room for the digests of one step through a slice of keys.
-type batch [batchSize]digest
-
-// countKeys returns the length of a slice of supported keys.
-func countKeys(keys interface{}) (int, error) {
-	switch k := keys.(type) {
-	case []string:
-		return len(k), nil
-	case [][]byte:
-		return len(k), nil
-	case []int:
-		return len(k), nil
-	case []int32:
-		return len(k), nil
-	case []uint32:
-		return len(k), nil
-	case []int64:
-		return len(k), nil
-	case []uint64:
-		return len(k), nil
-	case []interface{}:
-		for i, key := range k {
-			if _, ok := hashKey(key); !ok {
-				return 0, errorf(ErrUnsupportedKey, "see index %d of the batch", i)
-			}
-		}
-		return len(k), nil
-	}
-	return 0, errorf(ErrUnsupportedKey, "a batch is a slice of one of those")
-}
-
-// hash hashes up to batchSize keys, starting at keys[from]. countKeys must have
-// accepted them.
-func (b *batch) hash(keys interface{}, from int) []digest {
-	n := 0
-	switch k := keys.(type) {
-	case []string:
-		for k = k[from:]; n < batchSize && n < len(k); n++ {
-			b[n] = murmur3(stringBytes(k[n]))
-		}
-	case [][]byte:
-		for k = k[from:]; n < batchSize && n < len(k); n++ {
-			b[n] = murmur3(k[n])
-		}
-	case []int:
-		for k = k[from:]; n < batchSize && n < len(k); n++ {
-			b[n], _ = hashKey(k[n])
-		}
-	case []int32:
-		for k = k[from:]; n < batchSize && n < len(k); n++ {
-			b[n], _ = hashKey(k[n])
-		}
-	case []uint32:
-		for k = k[from:]; n < batchSize && n < len(k); n++ {
-			b[n], _ = hashKey(k[n])
-		}
-	case []int64:
-		for k = k[from:]; n < batchSize && n < len(k); n++ {
-			b[n], _ = hashKey(k[n])
-		}
-	case []uint64:
-		for k = k[from:]; n < batchSize && n < len(k); n++ {
-			b[n], _ = hashKey(k[n])
-		}
-	case []interface{}:
-		for k = k[from:]; n < batchSize && n < len(k); n++ {
-			b[n], _ = hashKey(k[n])
-		}
-	}
-	return b[:n]
 }
 
 // cachedWords is about the largest filter that stays in the processor's cache.
 const cachedWords = 4 << 20 / 8
 
 // putAll puts each digest and counts those that changed a bit.
-func (a *bitArray) putAll(digests []digest) (changed int) {
+func (a *bitArray) putAll(digests []Digest, shared bool) (changed int) {
 	if len(a.words) > cachedWords {
 		var r round
 		for i := 0; i < a.hashes; i++ {
@@ -147,7 +59,7 @@ func (a *bitArray) putAll(digests []digest) (changed int) {
 		}
 	}
 	for _, d := range digests {
-		if a.put(d) {
+		if a.put(d, shared) {
 			changed++
 		}
 	}
@@ -155,7 +67,7 @@ func (a *bitArray) putAll(digests []digest) (changed int) {
 }
 
 // hasAll looks up each digest. It may overwrite them.
-func (a *bitArray) hasAll(digests []digest, results []bool) {
+func (a *bitArray) hasAll(digests []Digest, results []bool) {
 	if len(a.words) <= cachedWords {
 		for j, d := range digests {
 			results[j] = a.has(d)
@@ -194,7 +106,7 @@ type round struct {
 // fetch finds each digest's i-th probe and brings its word into the cache. The
 // loads have a loop to themselves: the less there is between them, the more
 // cache misses are in flight at once.
-func (r *round) fetch(a *bitArray, digests []digest, i int) {
+func (r *round) fetch(a *bitArray, digests []Digest, i int) {
 	words, reciprocal, s := a.words, a.reciprocal, a.scheme
 	probes, selected := r.probes[:len(digests)], r.words[:len(digests)]
 	for j, d := range digests {

@@ -16,17 +16,22 @@ func batches(n int, seed int64) []interface{} {
 		strings[i], slices[i], mixed[i] = key(v), []byte(key(v)), []interface{}{v, key(v)}[i%2]
 		ints[i], int32s[i], uint32s[i], int64s[i], uint64s[i] = v<<uint(i%2*30), int32(v), uint32(v), int64(v), uint64(v)
 	}
-	return []interface{}{strings, slices, mixed, ints, int32s, uint32s, int64s, uint64s}
+	named, uuids, digests := make([]namedInt64, n), make([]uuid, n), make([]Digest, n)
+	for i := range named {
+		named[i], digests[i] = namedInt64(int64s[i]), murmur3(slices[i])
+		copy(uuids[i][:], slices[i])
+	}
+	return []interface{}{named, uuids, digests, strings, slices, mixed, ints, int32s, uint32s, int64s, uint64s}
 }
 
 func TestBatchesEqualOneCallPerKey(t *testing.T) {
 	for _, s := range schemes {
 		for _, c := range []struct{ keys, words int }{{0, 1}, {1, 1}, {putsPerLock + 1, 5}, {batchSize, 20}, {1000, 75}, {2*batchSize + 3, cachedWords + 1}} {
-			batched, single := &BloomFilter{bits: newBitArray(s, c.words, 7)}, &BloomFilter{bits: newBitArray(s, c.words, 7)}
+			batched, single := newBloomFilter(newBitArray(s, c.words, 7)), newBloomFilter(newBitArray(s, c.words, 7))
 			if c.words > cachedWords { // three bits in four set, so that misses drop out at every probe
 				random := rand.New(rand.NewSource(1))
-				for i := range single.bits.words {
-					single.bits.words[i] = random.Uint64() | random.Uint64()
+				for i := range single.bits().words {
+					single.bits().words[i] = random.Uint64() | random.Uint64()
 				}
 				batched = single.Copy()
 			}
@@ -64,8 +69,8 @@ func TestBatchesEqualOneCallPerKey(t *testing.T) {
 
 func TestBadBatchesChangeNothing(t *testing.T) {
 	f, results := open(t, "mitz64_empty.bin"), make([]bool, 200)
-	lateMistake := append(batches(100, 1)[2].([]interface{}), unprintable{})
-	for _, keys := range []interface{}{nil, "one key", []byte("one key"), []float64{1}, []namedString{"a"}, lateMistake} {
+	lateMistake := append(batches(100, 1)[5].([]interface{}), unprintable{})
+	for _, keys := range []interface{}{nil, "one key", []byte("one key"), []float64{1}, []interface{}{nil}, [1]int{1}, uuid{}, lateMistake} {
 		_, err := f.PutBatch(keys)
 		wantError(t, err, ErrUnsupportedKey)
 		wantError(t, f.MightContainBatch(keys, results), ErrUnsupportedKey)

@@ -2,8 +2,8 @@ package bloomfilter
 
 import "sync/atomic"
 
-// A bitArray is a Bloom filter without its lock. Whoever owns it holds a mutex
-// around everything but has, which needs none once shared is set.
+// A bitArray is a Bloom filter without its [guard]. Its owner holds the mutex
+// around everything but has.
 type bitArray struct {
 	// Fixed at construction.
 	words      []uint64
@@ -11,17 +11,10 @@ type bitArray struct {
 	hashes     int
 	scheme     scheme
 
-	// shared says that lookups may be running without the lock, so that words
-	// must be stored atomically. It is never cleared.
-	shared bool
-
 	_       cacheLinePad
 	setBits int64
-	loans   int // WriteTo calls reading words; while any is, nothing may write
+	loans   int // WriteTo calls under way; while there are any, no bit may be cleared
 }
-
-// cacheLinePad keeps what writers change away from what lookups read.
-type cacheLinePad [64]byte
 
 func newBitArray(s scheme, words, hashes int) *bitArray {
 	return &bitArray{words: make([]uint64, words), reciprocal: reciprocalOf(uint64(words)), hashes: hashes, scheme: s}
@@ -29,7 +22,6 @@ func newBitArray(s scheme, words, hashes int) *bitArray {
 
 func (a *bitArray) bitSize() int64 { return 64 * int64(len(a.words)) }
 
-// clone returns an unshared copy.
 func (a *bitArray) clone() *bitArray {
 	words := make([]uint64, len(a.words))
 	copy(words, a.words)
@@ -37,15 +29,15 @@ func (a *bitArray) clone() *bitArray {
 }
 
 // put sets a key's bits and reports whether any was clear.
-func (a *bitArray) put(d digest) bool {
+func (a *bitArray) put(d Digest, shared bool) bool {
 	words, r, left := a.words, a.reciprocal, a.hashes
 	added := uint64(left)
 	switch {
 	case a.scheme != mitz64:
 		for probe, step := a.scheme.probes32(d); left > 0; left, probe = left-1, probe+step {
-			added -= setBit(wordAt(words, r, fold32(probe)), fold32(probe), a.shared)
+			added -= setBit(wordAt(words, r, fold32(probe)), fold32(probe), shared)
 		}
-	case a.shared:
+	case shared:
 		for probe := d.h1; left > 0; left, probe = left-1, probe+d.h2 {
 			added -= setBit(wordAt(words, r, probe), probe, true)
 		}
@@ -63,7 +55,7 @@ func (a *bitArray) put(d digest) bool {
 // For an absent key, a branch on one bit is a coin toss. A branch on several is
 // predictable, and their cache misses overlap. So has tests probes 0 to 3
 // together, and the rest in threes from the end, which may test some twice.
-func (a *bitArray) has(d digest) bool {
+func (a *bitArray) has(d Digest) bool {
 	if a.scheme != mitz64 || a.hashes < 4 {
 		return a.hasGeneral(d)
 	}
@@ -85,7 +77,7 @@ func (a *bitArray) has(d digest) bool {
 }
 
 // hasGeneral is has for any scheme and hash count.
-func (a *bitArray) hasGeneral(d digest) bool {
+func (a *bitArray) hasGeneral(d Digest) bool {
 	words, r, all := a.words, a.reciprocal, uint64(1)
 	if a.scheme == mitz64 {
 		for probe, left := d.h1, a.hashes; left > 0; left, probe = left-1, probe+d.h2 {
@@ -115,10 +107,6 @@ func isSet(word *uint64, probe uint64) bool { return atomic.LoadUint64(word)&(1<
 // always stores: a branch on the old bit would cost more than it saves.
 func setBit(word *uint64, probe uint64, shared bool) uint64 {
 	old := *word
-	if shared {
-		atomic.StoreUint64(word, old|1<<(probe&63))
-	} else {
-		*word = old | 1<<(probe&63)
-	}
+	storeWord(word, old|1<<(probe&63), shared)
 	return old >> (probe & 63) & 1
 }

@@ -19,8 +19,8 @@ func TestAKeySetsGuavasBitsAndNeedsEachOfThem(t *testing.T) {
 			}
 			for _, shared := range []bool{false, true} {
 				a := newBitArray(s, words, 7)
-				a.shared = shared
-				if a.has(d) || !a.put(d) || a.put(d) || !a.has(d) || !reflect.DeepEqual(a.words, want) || a.setBits != int64(len(bits)) {
+
+				if a.has(d) || !a.put(d, shared) || a.put(d, shared) || !a.has(d) || !reflect.DeepEqual(a.words, want) || a.setBits != int64(len(bits)) {
 					t.Fatalf("row %d, %s, shared %v: wrong bits or answers", line, name, shared)
 				}
 				for _, text := range bits {
@@ -42,11 +42,11 @@ func TestUnrolledLoopsEqualTheObviousOnesAtEveryHashCount(t *testing.T) {
 		for _, hashes := range []int{1, 2, 3, 4, 5, 6, 8, 9, 20, 255} {
 			a, set := newBitArray(s, hashes, hashes), map[uint64]bool{}
 			for n := 0; n < 400; n++ {
-				d, before := digest{random.Uint64(), random.Uint64()}, len(set)
+				d, before := Digest{random.Uint64(), random.Uint64()}, len(set)
 				for i := 0; i < hashes; i++ {
 					set[s.probe(d, i)<<1>>1%uint64(a.bitSize())] = true
 				}
-				if isNew := len(set) > before; a.has(d) == isNew || a.put(d) != isNew || a.setBits != int64(len(set)) {
+				if isNew := len(set) > before; a.has(d) == isNew || a.put(d, n%2 == 0) != isNew || a.setBits != int64(len(set)) {
 					t.Fatalf("%v, %d hashes, key %d: wrong answer", s, hashes, n)
 				}
 			}

@@ -1,29 +1,33 @@
 package bloomfilter
 
-import (
-	"sync"
-	"sync/atomic"
-)
-
 // A BloomFilter is a fixed-size set that answers "certainly not" or "maybe",
-// with the same bits as Guava's BloomFilter. See [GetBytesChecked] for the key
-// types that it takes.
+// with the same bits as Guava's BloomFilter.
 //
-// All methods are safe for concurrent use. Writes and snapshots hold one
-// mutex, so a snapshot never holds part of a key; lookups take no lock. A
-// BloomFilter must not be copied: use [BloomFilter.Copy].
+// A key is a [Digest], or one of the types that [GetBytesChecked] lists. Nil is
+// no key: Put and MightContain give false for it. For any other type they panic
+// with [ErrUnsupportedKey], which their Checked forms return.
+//
+// All methods are safe for concurrent use. Writes hold one mutex. The first
+// lookup takes it too, and later ones do not. A BloomFilter must not be copied:
+// use [BloomFilter.Copy].
 //
 // The zero value is only a target for unmarshalling. Given a key or asked for
 // a snapshot, it returns [ErrUninitialized], or panics with that error where
 // the method has no error result.
 type BloomFilter struct {
-	// published holds bits, for lookups, from the first lookup on. Until then
-	// nothing reads without the lock, and writers can use plain stores.
-	published atomic.Value
+	guard
+}
 
-	_    cacheLinePad
-	mu   sync.Mutex
-	bits *bitArray
+func newBloomFilter(a *bitArray) *BloomFilter {
+	f := new(BloomFilter)
+	f.contents.Store(a)
+	return f
+}
+
+// bits returns nil for the zero value.
+func (f *BloomFilter) bits() *bitArray {
+	a, _ := f.contents.Load().(*bitArray)
+	return a
 }
 
 // NewBloomFilter returns an empty filter that has the given false-positive
@@ -46,15 +50,9 @@ func NewBloomFilterWithLimit(expectedInsertions int, errorRate float64, maxBytes
 
 // NewBloomFilterWithStrategyAndLimit is [NewBloomFilter] with both choices.
 func NewBloomFilterWithStrategyAndLimit(expectedInsertions int, errorRate float64, strategy Strategy, maxBytes int) (*BloomFilter, error) {
-	if err := checkPlan(expectedInsertions, errorRate); err != nil {
+	bitSize, hashes, err := plan(expectedInsertions, errorRate)
+	if err != nil {
 		return nil, err
-	}
-	bitSize, hashes := optimalSize(int64(expectedInsertions), errorRate)
-	if bitSize == 0 {
-		return nil, errorf(ErrInvalidArgument, "%d insertions at error rate %v come to zero bits; lower the rate", expectedInsertions, errorRate)
-	}
-	if hashes > maxHashes {
-		return nil, errorf(ErrInvalidArgument, "error rate %v needs %d hash functions, and the format allows %d; raise the rate", errorRate, hashes, maxHashes)
 	}
 	return NewBloomFilterWithSize(strategy, bitSize, hashes, maxBytes)
 }
@@ -75,103 +73,62 @@ func NewBloomFilterWithSize(strategy Strategy, bitSize int64, hashCount, maxByte
 		return nil, err
 	}
 	words := wordsFor(bitSize)
-	if err := checkWords(words, maxBytes); err != nil {
+	if err := checkWords(words, limit{maxBytes, "NewBloomFilterWithLimit"}); err != nil {
 		return nil, err
 	}
-	return &BloomFilter{bits: newBitArray(strategy.scheme(), int(words), hashCount)}, nil
+	return newBloomFilter(newBitArray(strategy.scheme(), int(words), hashCount)), nil
 }
 
 // Put adds key and reports whether any bit changed, which proves that the key
 // was new. Of several racing Puts of one new key, exactly one returns true.
-// An unsupported key is not added and gives false; [BloomFilter.PutChecked]
-// tells the two apart.
 func (f *BloomFilter) Put(key interface{}) bool {
-	changed, _ := f.put(key, panics)
+	changed, _ := f.visit(key, adding, panics)
 	return changed
 }
 
-// PutChecked is [BloomFilter.Put] with [ErrUnsupportedKey] for such a key.
+// PutChecked is [BloomFilter.Put] with an error in place of a panic.
 func (f *BloomFilter) PutChecked(key interface{}) (bool, error) {
-	return f.put(key, returnsError)
+	return f.visit(key, adding, returnsError)
 }
 
 // MightContain reports whether key may have been put. False is certain; true
-// is not. An unsupported key gives false.
+// is not.
 func (f *BloomFilter) MightContain(key interface{}) bool {
-	found, _ := f.lookup(key, panics)
+	found, _ := f.visit(key, looking, panics)
 	return found
 }
 
-// MightContainChecked is [BloomFilter.MightContain] with [ErrUnsupportedKey]
-// for such a key.
+// MightContainChecked is [BloomFilter.MightContain] with an error in place of a panic.
 func (f *BloomFilter) MightContainChecked(key interface{}) (bool, error) {
-	return f.lookup(key, returnsError)
+	return f.visit(key, looking, returnsError)
 }
 
-func (f *BloomFilter) put(key interface{}, zero onZeroValue) (bool, error) {
-	var d digest
-	if data, ok := byteKey(key); ok { // one call fewer for the usual keys
+// An intent is what a call does with its key.
+type intent uint8
+
+const (
+	looking        intent = iota
+	adding                // and renewing it, where keys expire
+	addingIfAbsent        // and not renewing it
+)
+
+func (f *BloomFilter) visit(key interface{}, to intent, mistake onMistake) (bool, error) {
+	a := f.bits() // first, so that its loads overlap with the hash
+	if a == nil {
+		return mistake.fail(ErrUninitialized)
+	}
+	var d Digest
+	if data, ok := byteKey(key); ok {
 		d = murmur3(data)
 	} else if d, ok = hashKey(key); !ok {
-		return false, ErrUnsupportedKey
+		return mistake.fail(unsupported(key))
+	}
+	if to == looking {
+		f.share()
+		return a.has(d), nil
 	}
 	f.mu.Lock()
-	a := f.writable()
-	if a == nil {
-		f.mu.Unlock()
-		return false, zero.fail()
-	}
-	changed := a.put(d)
+	changed := f.bits().put(d, f.isShared())
 	f.mu.Unlock()
 	return changed, nil
-}
-
-func (f *BloomFilter) lookup(key interface{}, zero onZeroValue) (bool, error) {
-	// Fetching the bits first overlaps those loads with the hash.
-	a, _ := f.published.Load().(*bitArray)
-	if a == nil {
-		if a = f.publish(); a == nil {
-			return false, zero.fail()
-		}
-	}
-	if data, ok := byteKey(key); ok {
-		return a.has(murmur3(data)), nil
-	}
-	d, ok := hashKey(key)
-	if !ok {
-		return false, ErrUnsupportedKey
-	}
-	return a.has(d), nil
-}
-
-// publish opens the bits to lookups and returns them, or nil for the zero value.
-// It takes the lock, so lookups try f.published first.
-func (f *BloomFilter) publish() *bitArray {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.bits != nil && !f.bits.shared {
-		f.bits.shared = true
-		f.published.Store(f.bits)
-	}
-	return f.bits
-}
-
-// writable returns bits that the caller, who holds the lock, may change, or
-// nil for the zero value. Bits on loan to WriteTo are left to it and copied.
-func (f *BloomFilter) writable() *bitArray {
-	if f.bits != nil && f.bits.loans > 0 {
-		f.detach()
-	}
-	return f.bits
-}
-
-func (f *BloomFilter) detach() { f.replace(f.bits.clone()) }
-
-// replace swaps in new bits. The caller holds the lock.
-func (f *BloomFilter) replace(a *bitArray) {
-	if f.bits != nil && f.bits.shared {
-		a.shared = true
-		f.published.Store(a)
-	}
-	f.bits = a
 }

@@ -54,7 +54,7 @@ func TestConstructorsNameWhatTheyRefuse(t *testing.T) {
 		wantError(t, refused(NewBloomFilter(-1, 0.1)), ErrInvalidArgument, "-1", "negative")
 		wantError(t, refused(NewBloomFilter(1, 0.9)), ErrInvalidArgument, "zero bits")
 		wantError(t, refused(NewBloomFilter(1, 1e-80)), ErrInvalidArgument, "266 hash functions")
-		wantError(t, refused(NewBloomFilter(60e6, 0.01)), ErrTooLarge, "67108864")
+		wantError(t, refused(NewBloomFilter(60e6, 0.01)), ErrTooLarge, "67108864", "NewBloomFilterWithLimit")
 		wantError(t, refused(NewBloomFilterWithLimit(noLimit, 1e-30, noLimit)), ErrTooLarge, "2147483647 words")
 		wantError(t, refused(NewBloomFilterWithLimit(500, 0.01, 605)), ErrTooLarge, "606", "605")
 		wantError(t, refused(NewBloomFilterWithLimit(1, 0.1, 13)), ErrInvalidArgument, "13", "14")
@@ -88,7 +88,8 @@ func TestPutAndLookupDoNotAllocate(t *testing.T) {
 		f, n := open(t, name+".bin"), 1000
 		wantNoAllocs(t, func() {
 			n += 17 // past the small integers that Go boxes for free
-			for _, k := range [...]interface{}{text[:n%20], text[:n], data[:n%20], data[:n], n, int32(n), uint32(n), int64(n), uint64(n)} {
+			for _, k := range [...]interface{}{text[:n%20], text[:n], data[:n%20], data[:n], n, int32(n), uint32(n), int64(n), uint64(n),
+				namedInt64(n), namedString(text[:n]), uuid{byte(n)}, Digest{uint64(n), 1}} {
 				f.Put(k)
 				f.MightContain(k)
 				f.PutChecked(k)

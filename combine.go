@@ -12,33 +12,42 @@ import (
 func (f *BloomFilter) Copy() *BloomFilter {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.bits == nil {
+	if f.bits() == nil {
 		return new(BloomFilter)
 	}
-	return &BloomFilter{bits: f.bits.clone()}
+	return newBloomFilter(f.bits().clone())
 }
 
 // Clear removes every key.
 func (f *BloomFilter) Clear() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if a := f.writable(); a != nil {
-		a.clear()
+	if f.bits() != nil {
+		f.unlent().clear(f.isShared())
 	}
+}
+
+// unlent returns bits that the caller, who holds the lock, may clear. Bits that
+// WriteTo is reading are left to it, and the filter moves to a copy.
+func (f *BloomFilter) unlent() *bitArray {
+	if a := f.bits(); a.loans > 0 {
+		f.contents.Store(a.clone())
+	}
+	return f.bits()
 }
 
 // Merge adds every key of other, as Guava's putAll does. If the filters differ
 // in strategy, bit size or hash count, it returns [ErrIncompatible] and changes
 // nothing. Merging a filter into itself does nothing.
 func (f *BloomFilter) Merge(other *BloomFilter) error {
-	return f.withCompatible(other, func() { f.writable().combine(other.bits, true) })
+	return f.withCompatible(other, func() { f.bits().combine(other.bits(), true, f.isShared()) })
 }
 
 // Intersect keeps only the bits that other has too, and so every key that both
 // hold. The result has more false positives, and a higher estimated count,
 // than a filter built from those keys. Errors are as for [BloomFilter.Merge].
 func (f *BloomFilter) Intersect(other *BloomFilter) error {
-	return f.withCompatible(other, func() { f.writable().combine(other.bits, false) })
+	return f.withCompatible(other, func() { f.unlent().combine(other.bits(), false, f.isShared()) })
 }
 
 // IsCompatible reports whether [BloomFilter.Merge] would accept other. Unlike
@@ -49,7 +58,7 @@ func (f *BloomFilter) IsCompatible(other *BloomFilter) bool {
 
 // Equal reports whether the filters are compatible and have the same bits.
 func (f *BloomFilter) Equal(other *BloomFilter) (equal bool) {
-	err := f.withCompatible(other, func() { equal = f.bits.equal(other.bits) })
+	err := f.withCompatible(other, func() { equal = f.bits().equal(other.bits()) })
 	return err == nil && equal
 }
 
@@ -70,10 +79,17 @@ func (f *BloomFilter) withCompatible(other *BloomFilter, fn func()) error {
 		second.mu.Lock()
 		defer second.mu.Unlock()
 	}
-	a, b := f.bits, other.bits
-	if a == nil || b == nil {
+	if f.bits() == nil || other.bits() == nil {
 		return ErrUninitialized
 	}
+	if err := checkCompatible(f.bits().header(), other.bits().header()); err != nil {
+		return err
+	}
+	fn()
+	return nil
+}
+
+func checkCompatible(a, b header) error {
 	var differences []string
 	if a.scheme != b.scheme {
 		differences = append(differences, fmt.Sprintf("strategy is %v and %v", a.scheme, b.scheme))
@@ -87,13 +103,12 @@ func (f *BloomFilter) withCompatible(other *BloomFilter, fn func()) error {
 	if differences != nil {
 		return errorf(ErrIncompatible, "%s; build both with the same parameters", strings.Join(differences, ", "))
 	}
-	fn()
 	return nil
 }
 
 // combine makes a the union, or else the intersection, of itself and b.
-func (a *bitArray) combine(b *bitArray, union bool) {
-	words, theirs, shared, setBits := a.words, b.words[:len(a.words)], a.shared, int64(0)
+func (a *bitArray) combine(b *bitArray, union, shared bool) {
+	words, theirs, setBits := a.words, b.words[:len(a.words)], int64(0)
 	for i, old := range words {
 		word := old & theirs[i]
 		if union {
@@ -109,9 +124,9 @@ func (a *bitArray) combine(b *bitArray, union bool) {
 	a.setBits = setBits
 }
 
-func (a *bitArray) clear() {
+func (a *bitArray) clear(shared bool) {
 	words := a.words
-	if a.shared {
+	if shared {
 		for i, word := range words {
 			if word != 0 {
 				atomic.StoreUint64(&words[i], 0)

@@ -50,7 +50,7 @@ func TestCopyIsEqualAndIndependent(t *testing.T) {
 
 func TestMismatchesAreNamedAndChangeNothing(t *testing.T) {
 	sized := func(s scheme, words, hashes int) *BloomFilter {
-		return &BloomFilter{bits: newBitArray(s, words, hashes)}
+		return newBloomFilter(newBitArray(s, words, hashes))
 	}
 	for _, c := range []struct {
 		other    *BloomFilter
@@ -90,9 +90,9 @@ func TestOppositeMergesDoNotDeadlock(t *testing.T) {
 
 func TestEqualSeesEveryWord(t *testing.T) {
 	f := open(t, "mitz64.bin")
-	for i := range f.bits.words {
+	for i := range f.bits().words {
 		other := f.Copy()
-		if other.bits.words[i] ^= 1; f.Equal(other) {
+		if other.bits().words[i] ^= 1; f.Equal(other) {
 			t.Errorf("word %d is not compared", i)
 		}
 	}

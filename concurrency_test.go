@@ -64,8 +64,8 @@ func TestEveryBloomFilterMethodAtOnce(t *testing.T) {
 	// So sparse that a key is found only if it was put.
 	f, empty := newFilter(t, 20*keysPerWriter, 1e-4), newFilter(t, 20*keysPerWriter, 1e-4)
 	full := empty.Copy()
-	for i := range full.bits.words {
-		full.bits.words[i] = ^uint64(0)
+	for i := range full.bits().words {
+		full.bits().words[i] = ^uint64(0)
 	}
 	var s storm
 	// A snapshot holds no part of a key if its whole keys rebuild it exactly.
@@ -94,7 +94,7 @@ func TestEveryBloomFilterMethodAtOnce(t *testing.T) {
 		s.holds(t, func() (Filter, error) { return f, nil }),
 		whole(func() (*BloomFilter, error) { return FromBytes(f.ToBytes()) }),
 		whole(f.UpgradeLegacy),
-		whole(func() (*BloomFilter, error) {
+		s.holds(t, func() (Filter, error) {
 			var stream bytes.Buffer
 			f.WriteTo(&stream)
 			return ReadFrom(&stream)

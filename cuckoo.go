@@ -47,7 +47,7 @@ func NewCuckooFilterWithHash(capacity int, seed uint64, algorithm CuckooHash, ma
 	if err != nil {
 		return nil, err
 	}
-	return newCuckooFilter(size, seed, algorithm, maxBytes)
+	return newCuckooFilter(size, seed, algorithm, limit{maxBytes, "NewCuckooFilterWithHash"})
 }
 
 // CuckooFromBytes reads the data, hash_seed and hash_algorithm of a
@@ -66,7 +66,7 @@ func CuckooFromBytesWithLimit(data []byte, seed uint64, algorithm CuckooHash, ma
 	if !wholeBuckets(size, Fingerprint16) {
 		return nil, errorf(ErrInvalidSnapshot, "%d bytes are not a power-of-two number of whole 8-byte buckets, up to 2^32", size)
 	}
-	f, err := newCuckooFilter(int64(size), seed, algorithm, maxBytes)
+	f, err := newCuckooFilter(int64(size), seed, algorithm, limit{maxBytes, "CuckooFromBytesWithLimit"})
 	if err != nil {
 		return nil, err
 	}
@@ -75,11 +75,11 @@ func CuckooFromBytesWithLimit(data []byte, seed uint64, algorithm CuckooHash, ma
 	return f, nil
 }
 
-func newCuckooFilter(size int64, seed uint64, algorithm CuckooHash, maxBytes int) (*CuckooFilter, error) {
+func newCuckooFilter(size int64, seed uint64, algorithm CuckooHash, l limit) (*CuckooFilter, error) {
 	if algorithm != SipHash {
 		return nil, errorf(ErrInvalidArgument, "unknown cuckoo hash algorithm %d; the only one is SipHash, 0", algorithm)
 	}
-	if err := checkSize(size, maxBytes); err != nil {
+	if err := l.check(size); err != nil {
 		return nil, err
 	}
 	f := &CuckooFilter{seed: seed, sip: newSipState(seed, bits.RotateLeft64(seed, 32))}

@@ -59,7 +59,7 @@ func (w FingerprintWidth) tableSize(capacity int, load float64) (int, error) {
 	}
 	size, err := bucketBytes(capacity, load, w)
 	if err == nil {
-		err = checkSize(tableHeaderSize+size, noLimit)
+		err = unlimited.check(tableHeaderSize + size)
 	}
 	if err != nil {
 		return 0, err

@@ -9,8 +9,8 @@ import (
 // Errors from this package wrap one of these, for [errors.Is]. None of them
 // ever quotes a key.
 var (
-	// ErrUnsupportedKey reports a key of a type that has no byte form.
-	ErrUnsupportedKey = errors.New("bloomfilter: unsupported key type: use string, []byte, int, int32, uint32, int64 or uint64")
+	// ErrUnsupportedKey reports a key that has no byte form, and names its type.
+	ErrUnsupportedKey = errors.New("bloomfilter: unsupported key")
 
 	// ErrInvalidArgument reports a parameter outside its range.
 	ErrInvalidArgument = errors.New("bloomfilter: invalid argument")
@@ -57,19 +57,19 @@ func truncatedf(format string, args ...interface{}) error {
 	return truncatedError{errorf(ErrInvalidSnapshot, "truncated: "+format, args...)}
 }
 
-// onZeroValue says how a method reports that its filter is a zero value. One
-// with no error result panics, as a write to a nil map does, because returning
-// false would lose a key silently.
-type onZeroValue bool
+// onMistake says how a method reports an unsupported key or a zero-value filter.
+// One with no error result panics, as a map does, because returning false would
+// lose a key silently.
+type onMistake bool
 
 const (
-	returnsError onZeroValue = false
-	panics       onZeroValue = true
+	returnsError onMistake = false
+	panics       onMistake = true
 )
 
-func (z onZeroValue) fail() error {
-	if z == panics {
-		panic(ErrUninitialized)
+func (m onMistake) fail(err error) (bool, error) {
+	if m == panics && err != errNilKey {
+		panic(err)
 	}
-	return ErrUninitialized
+	return false, err
 }

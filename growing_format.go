@@ -112,7 +112,7 @@ func appendSaved(b []byte, mark string, g growth, fields []int64, stacks ...stac
 	for _, s := range stacks {
 		size += stackOverhead
 		for _, a := range s.layers {
-			size += a.snapshotSize()
+			size += int(a.header().size())
 		}
 	}
 	start := len(b)
@@ -175,7 +175,7 @@ func readStack(c *cursor, g growth, leastLayers int) (s stack) {
 		c.invalid("the filter has no layers")
 	}
 	for len(s.layers) < count && c.err == nil {
-		h, err := parseHeader(c.take(headerSize), noLimit)
+		h, err := parseHeader(c.take(headerSize), unlimited)
 		c.fail(err)
 		if payload := c.take(8 * uint64(h.words)); c.err == nil {
 			s.layers = append(s.layers, h.decode(payload))

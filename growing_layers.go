@@ -12,13 +12,7 @@ type stack struct {
 // shared a lookup can hold on to a slice of them without the lock.
 type layers []*bitArray
 
-func (l layers) share() {
-	for _, a := range l {
-		a.shared = true
-	}
-}
-
-func (l layers) has(d digest) bool {
+func (l layers) has(d Digest) bool {
 	for i := len(l) - 1; i >= 0; i-- { // the newest hold the most keys
 		if l[i].has(d) {
 			return true
@@ -54,12 +48,12 @@ func (s *stack) open(g growth, keys int64) {
 // put stores a key that no layer holds yet, and reports whether it did. Past
 // the cap it returns ErrOverCapacity for every key, since by then a new one can
 // pass for a duplicate.
-func (s *stack) put(g growth, d digest) (added bool, err error) {
+func (s *stack) put(g growth, d Digest, shared bool) (added bool, err error) {
 	if added = !s.layers.has(d); added {
 		if s.held == s.capacity {
 			s.open(g, 2*s.capacity)
 		}
-		s.layers[len(s.layers)-1].put(d)
+		s.layers[len(s.layers)-1].put(d, shared)
 		if !s.overCapacity() {
 			s.held++
 		}

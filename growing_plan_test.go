@@ -16,10 +16,10 @@ func TestSmallLayersHoldTheirRates(t *testing.T) {
 			for i := 0; i < layers; i++ {
 				s := newStack(g)
 				for s.held < s.capacity {
-					s.put(g, digest{random.Uint64(), random.Uint64()})
+					s.put(g, Digest{random.Uint64(), random.Uint64()}, false)
 				}
 				for j := 0; j < trials; j++ {
-					if s.layers.has(digest{random.Uint64(), random.Uint64()}) {
+					if s.layers.has(Digest{random.Uint64(), random.Uint64()}) {
 						positives++
 					}
 				}

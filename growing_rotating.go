@@ -108,22 +108,22 @@ func (f *RotatingFilter) Stats() (s Stats) {
 	return s
 }
 
-func (f *RotatingFilter) put(key interface{}, zero onZeroValue) (bool, error) {
+func (f *RotatingFilter) put(key interface{}, mistake onMistake) (bool, error) {
 	d, ok := hashKey(key)
 	if !ok {
-		return false, ErrUnsupportedKey
+		return mistake.fail(unsupported(key))
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	r := &f.state
 	if r.window == 0 {
-		return false, zero.fail()
+		return mistake.fail(ErrUninitialized)
 	}
 	f.advance()
 	// The key goes into the current generation whatever the previous one says,
 	// because that one is dropped in less than a window.
 	before := len(r.current.layers)
-	added, err := r.current.put(r.growth, d)
+	added, err := r.current.put(r.growth, d, f.published.Load() != nil)
 	if len(r.current.layers) > before {
 		f.republish()
 	}
@@ -133,16 +133,16 @@ func (f *RotatingFilter) put(key interface{}, zero onZeroValue) (bool, error) {
 	return added && !r.previous.layers.has(d), err
 }
 
-func (f *RotatingFilter) lookup(key interface{}, zero onZeroValue) (bool, error) {
+func (f *RotatingFilter) lookup(key interface{}, mistake onMistake) (bool, error) {
 	r, ok := f.published.Load().(*rotation)
 	if !ok || r.expired() {
 		if r = f.refresh(); r == nil {
-			return false, zero.fail()
+			return mistake.fail(ErrUninitialized)
 		}
 	}
 	d, ok := hashKey(key)
 	if !ok {
-		return false, ErrUnsupportedKey
+		return mistake.fail(unsupported(key))
 	}
 	return r.current.layers.has(d) || r.previous.layers.has(d), nil
 }
@@ -185,7 +185,6 @@ func (f *RotatingFilter) advance() {
 // publish opens the state to lookups. The caller holds the lock.
 func (f *RotatingFilter) publish() *rotation {
 	r := f.state
-	r.current.layers.share() // nothing writes to the previous generation
 	f.published.Store(&r)
 	return &r
 }

@@ -67,25 +67,25 @@ func (f *ScalableFilter) Stats() (s Stats) {
 	return s
 }
 
-func (f *ScalableFilter) put(key interface{}, zero onZeroValue) (bool, error) {
+func (f *ScalableFilter) put(key interface{}, mistake onMistake) (bool, error) {
 	d, ok := hashKey(key)
 	if !ok {
-		return false, ErrUnsupportedKey
+		return mistake.fail(unsupported(key))
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	before := len(f.stack.layers)
 	if before == 0 {
-		return false, zero.fail()
+		return mistake.fail(ErrUninitialized)
 	}
-	added, err := f.stack.put(f.growth, d)
+	added, err := f.stack.put(f.growth, d, f.published.Load() != nil)
 	if len(f.stack.layers) > before {
 		f.republish()
 	}
 	return added, err
 }
 
-func (f *ScalableFilter) lookup(key interface{}, zero onZeroValue) (bool, error) {
+func (f *ScalableFilter) lookup(key interface{}, mistake onMistake) (bool, error) {
 	all, ok := f.published.Load().(layers)
 	if !ok {
 		f.mu.Lock()
@@ -93,11 +93,11 @@ func (f *ScalableFilter) lookup(key interface{}, zero onZeroValue) (bool, error)
 		f.mu.Unlock()
 	}
 	if all == nil {
-		return false, zero.fail()
+		return mistake.fail(ErrUninitialized)
 	}
 	d, ok := hashKey(key)
 	if !ok {
-		return false, ErrUnsupportedKey
+		return mistake.fail(unsupported(key))
 	}
 	return all.has(d), nil
 }
@@ -106,7 +106,6 @@ func (f *ScalableFilter) lookup(key interface{}, zero onZeroValue) (bool, error)
 // value. The caller holds the lock.
 func (f *ScalableFilter) publish() layers {
 	if f.stack.layers != nil {
-		f.stack.layers.share()
 		f.published.Store(f.stack.layers)
 	}
 	return f.stack.layers

@@ -110,12 +110,7 @@ func TestGrowingFiltersTreatKeysAsABloomFilterDoes(t *testing.T) {
 	wantUninitialized(t, new(RotatingFilter))
 	for _, f := range []Filter{newScalable(t, 0, 1e-8), newRotating(t, 0, 1e-8, newClock())} {
 		wantOneWinner(t, f)
-		for _, k := range unsupportedKeys {
-			_, err := f.PutChecked(k)
-			wantError(t, err, ErrUnsupportedKey)
-			_, err = f.MightContainChecked(k)
-			wantError(t, err, ErrUnsupportedKey)
-		}
+		wantKeyContract(t, f)
 	}
 }
 

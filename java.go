@@ -20,7 +20,7 @@ func FromJavaSerializedWithLimit(data []byte, maxBytes int) (*BloomFilter, error
 	if err := checkLimit(maxBytes); err != nil {
 		return nil, err
 	}
-	if err := checkSize(int64(len(data)), maxBytes); err != nil {
+	if err := (limit{maxBytes, "FromJavaSerializedWithLimit"}).check(int64(len(data))); err != nil {
 		return nil, err
 	}
 	s := javaStream{cursor: cursor{data: data}}
@@ -49,7 +49,7 @@ func FromJavaSerializedWithLimit(data []byte, maxBytes int) (*BloomFilter, error
 	if err := s.end(); err != nil {
 		return nil, err
 	}
-	if err := h.check(maxBytes); err != nil {
+	if err := h.check(unlimited); err != nil {
 		return nil, err
 	}
 	return wrap(h.decode(words.data), nil)

@@ -2,14 +2,30 @@ package bloomfilter
 
 import (
 	"encoding/binary"
+	"reflect"
 	"unsafe"
 )
 
-// GetBytes is [GetBytesChecked] without the error: an unsupported key gives an
-// empty slice.
+// A Digest is a key that is already hashed. As a key of any Bloom filter or
+// batch it stands for the key that it was made from, so one hash can serve many
+// filters. Digests are comparable, and the zero value is the empty key's.
+type Digest struct{ h1, h2 uint64 }
+
+// DigestOf hashes a key, which is a Digest or as for [GetBytesChecked].
+func DigestOf(key interface{}) (Digest, error) {
+	d, ok := hashKey(key)
+	if !ok {
+		return d, unsupported(key)
+	}
+	return d, nil
+}
+
+// GetBytes is [GetBytesChecked], but gives an empty slice for nil and panics
+// with the error for any other unsupported key.
 func GetBytes(key interface{}) []byte {
 	data, err := GetBytesChecked(key)
 	if err != nil {
+		panics.fail(err)
 		return []byte{}
 	}
 	return data
@@ -19,39 +35,56 @@ func GetBytes(key interface{}) []byte {
 //
 //	string           its bytes, unvalidated    Funnels.stringFunnel(UTF_8)
 //	[]byte           the same slice            Funnels.byteArrayFunnel()
+//	[N]byte          a copy of its bytes       Funnels.byteArrayFunnel()
 //	int32, uint32    4 bytes, little-endian    Funnels.integerFunnel()
 //	int64, uint64    8 bytes, little-endian    Funnels.longFunnel()
 //	int              as int32 if it fits, else as int64
 //
-// Any other type, named types included, gives [ErrUnsupportedKey].
+// A named type counts as the type that it is made from. Anything else gives
+// [ErrUnsupportedKey], and so does a [Digest], whose bytes are gone.
 func GetBytesChecked(key interface{}) ([]byte, error) {
-	switch k := key.(type) {
-	case string:
-		return []byte(k), nil
-	case []byte:
-		return k, nil
+	switch k := viewKey(key); k.kind {
+	case noKey:
+		return nil, unsupported(key)
+	case digestKey:
+		return nil, errorf(ErrUnsupportedKey, "a Digest is already hashed, and has no bytes to give")
+	case sliceKey:
+		return k.bytes(), nil
+	case stringKey, arrayKey:
+		return append([]byte{}, k.bytes()...), nil
+	default:
+		value, size := k.integer()
+		data := make([]byte, 8)
+		binary.LittleEndian.PutUint64(data, uint64(value))
+		return data[:size], nil
 	}
-	word, size := integerKey(key)
-	if size == 0 {
-		return nil, ErrUnsupportedKey
-	}
-	data := make([]byte, 8)
-	binary.LittleEndian.PutUint64(data, word)
-	return data[:size], nil
 }
 
-// hashKey hashes what GetBytesChecked returns, without building it. It reports
-// false for an unsupported key. The key must not escape from here or from any
-// caller: that is what keeps an interface{} argument off the heap.
-func hashKey(key interface{}) (digest, bool) {
-	if data, ok := byteKey(key); ok {
-		return murmur3(data), true
+// errNilKey is the one unsupported key that is no mistake in the program.
+var errNilKey = errorf(ErrUnsupportedKey, "nil is no key")
+
+// unsupported names a key's type, and never its value.
+func unsupported(key interface{}) error {
+	if key == nil {
+		return errNilKey
 	}
-	word, size := integerKey(key)
-	return murmur3Word(word, size), size != 0
+	return errorf(ErrUnsupportedKey, "%s; use a string, []byte, byte array, int, int32, uint32, int64, uint64 or Digest, or write a Funnel", reflect.TypeOf(key))
 }
 
-// byteKey views a string or []byte key as bytes, which must not be modified.
+// hashKey reports false for an unsupported key. The key must not escape from
+// here or from any caller: that keeps an interface{} argument off the heap.
+func hashKey(key interface{}) (Digest, bool) {
+	switch k := key.(type) { // shortcuts
+	case Digest:
+		return k, true
+	case int64:
+		return murmur3Integer(k, 8), true
+	}
+	return viewKey(key).hash()
+}
+
+// byteKey is a shortcut, small enough to inline, for the usual keys. It views a
+// string or []byte as bytes, which must not be modified.
 func byteKey(key interface{}) ([]byte, bool) {
 	if data, ok := key.([]byte); ok {
 		return data, true
@@ -60,25 +93,116 @@ func byteKey(key interface{}) ([]byte, bool) {
 	return stringBytes(text), ok
 }
 
-// integerKey returns an integer key's bits and its size in bytes, which is 0
-// for any other key.
-func integerKey(key interface{}) (word uint64, size int) {
-	switch k := key.(type) {
-	case int64:
-		return uint64(k), 8
-	case uint64:
-		return k, 8
-	case int32:
-		return uint64(uint32(k)), 4
-	case uint32:
-		return uint64(k), 4
-	case int:
-		if k == int(int32(k)) {
-			return uint64(uint32(k)), 4
-		}
-		return uint64(k), 8
+// A keyView is a key where it lies, in an interface or in a slice. Reading it
+// through reflect.Value would take longer than hashing it.
+type keyView struct {
+	kind keyKind
+	size uintptr // of an array
+	at   unsafe.Pointer
+}
+
+type keyKind uint8
+
+const (
+	noKey keyKind = iota
+	stringKey
+	sliceKey
+	arrayKey
+	digestKey
+	intKey // the integers come last
+	int32Key
+	uint32Key
+	int64Key
+	uint64Key
+)
+
+var (
+	scalarKinds = [32]keyKind{
+		reflect.String: stringKey, reflect.Int: intKey,
+		reflect.Int32: int32Key, reflect.Uint32: uint32Key, reflect.Int64: int64Key, reflect.Uint64: uint64Key,
 	}
-	return 0, 0
+	byteType, digestType = reflect.TypeOf(byte(0)), reflect.TypeOf(Digest{})
+)
+
+// kindOf is the table of supported keys.
+func kindOf(t reflect.Type) keyKind {
+	switch kind := t.Kind(); {
+	case kind == reflect.Array && t.Elem() == byteType:
+		return arrayKey
+	case kind == reflect.Slice && t.Elem() == byteType:
+		return sliceKey
+	case kind == reflect.Struct && t == digestType:
+		return digestKey
+	default:
+		return scalarKinds[kind&31]
+	}
+}
+
+func viewKey(key interface{}) keyView {
+	if key == nil {
+		return keyView{}
+	}
+	t := reflect.TypeOf(key)
+	return keyView{kindOf(t), t.Size(), boxed(key)}
+}
+
+// boxed returns the address of an interface's value, unless that is a pointer.
+func boxed(value interface{}) unsafe.Pointer { return (*[2]unsafe.Pointer)(unsafe.Pointer(&value))[1] }
+
+func (k keyView) hash() (Digest, bool) {
+	switch {
+	case k.kind >= intKey:
+		return murmur3Integer(k.integer()), true
+	case k.kind == noKey:
+		return Digest{}, false
+	case k.kind == digestKey:
+		return *(*Digest)(k.at), true
+	}
+	return murmur3(k.bytes()), true
+}
+
+// bytes views a string, slice or array. The result must not be modified.
+func (k keyView) bytes() []byte {
+	switch k.kind {
+	case sliceKey:
+		return *(*[]byte)(k.at)
+	case stringKey:
+		return stringBytes(*(*string)(k.at))
+	}
+	return *(*[]byte)(unsafe.Pointer(&sliceHeader{k.at, int(k.size), int(k.size)}))
+}
+
+// integer returns an integer key's value, and how many of its bytes are hashed.
+func (k keyView) integer() (value int64, size int) {
+	switch k.kind {
+	case int32Key:
+		return int64(*(*int32)(k.at)), 4
+	case uint32Key:
+		return int64(*(*uint32)(k.at)), 4
+	case intKey:
+		if value = int64(*(*int)(k.at)); value == int64(int32(value)) {
+			return value, 4
+		}
+		return value, 8
+	}
+	return *(*int64)(k.at), 8
+}
+
+type sliceHeader struct {
+	first            unsafe.Pointer
+	length, capacity int
+}
+
+// viewSlice returns a view of the first key in a slice, and the slice's length.
+func viewSlice(keys interface{}, element reflect.Type) (first keyView, count int) {
+	header := (*sliceHeader)(boxed(keys))
+	return keyView{kindOf(element), element.Size(), header.first}, header.length
+}
+
+// next returns the key that lies n places further along a slice.
+func (k keyView) next(n int) keyView {
+	k.at = unsafe.Pointer(uintptr(k.at) + uintptr(n)*k.size)
+	return k
 }
 
 // stringBytes views s as bytes, which must not be modified.

@@ -1,6 +1,11 @@
 package bloomfilter
 
-import "testing"
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+)
 
 func TestEveryKeyTypeHashesAsItsGuavaFunnel(t *testing.T) {
 	for line, row := range table(t, "hashes.tsv") {
@@ -34,25 +39,94 @@ func TestGetBytesSharesSlicesAndCopiesStrings(t *testing.T) {
 
 type (
 	namedString string
+	namedBytes  []byte
+	namedInt    int
+	namedInt32  int32
+	namedUint32 uint32
+	namedInt64  int64
+	namedUint64 uint64
+	uuid        [16]byte
 	unprintable struct{}
 )
 
 func (unprintable) String() string { panic("a key was formatted") }
 
-var unsupportedKeys = []interface{}{nil, namedString("a"), unprintable{}, 1.5, true, int8(1), int16(1), uint(1), []int{1}, new(string)}
+// disguises returns other keys that must hash as a plain one does.
+func disguises(t testing.TB, plain interface{}) []interface{} {
+	d, err := DigestOf(plain)
+	must(t, err)
+	keys, value := []interface{}{d}, reflect.ValueOf(plain)
+	for _, named := range []interface{}{namedString(""), namedBytes{}, namedInt(0), namedInt32(0), namedUint32(0), namedInt64(0), namedUint64(0)} {
+		if to := reflect.TypeOf(named); to.Kind() == value.Kind() {
+			keys = append(keys, value.Convert(to).Interface())
+		}
+	}
+	if data, ok := plain.([]byte); ok {
+		array := reflect.New(reflect.ArrayOf(len(data), byteType)).Elem()
+		reflect.Copy(array, value)
+		if keys = append(keys, array.Interface()); len(data) == 16 {
+			keys = append(keys, uuid(array.Interface().([16]byte)))
+		}
+	}
+	return keys
+}
 
-func TestUnsupportedKeysAreRefusedAndChangeNothing(t *testing.T) {
-	f := open(t, "mitz64.bin")
-	for _, k := range unsupportedKeys {
+func TestNamedKeysArraysAndDigestsHashAsGuavaDoesAloneAndInBatches(t *testing.T) {
+	for line, row := range table(t, "hashes.tsv") {
+		want := referenceDigest(t, row)
+		for _, plain := range goKeys(t, row) {
+			for _, k := range disguises(t, plain) {
+				slice := reflect.MakeSlice(reflect.SliceOf(reflect.TypeOf(k)), 3, 3)
+				slice.Index(2).Set(reflect.ValueOf(k))
+				b, err := newBatch(slice.Interface())
+				must(t, err)
+				if got, err := DigestOf(k); err != nil || got != want || b.hash(make([]Digest, 5), 1)[1] != want {
+					t.Errorf("row %d as %T: got %x, want %x; error %v", line, k, got, want, err)
+				}
+				if _, isDigest := k.(Digest); !isDigest {
+					wantBytes(t, GetBytes(k), GetBytes(plain))
+				}
+			}
+		}
+	}
+	_, err := GetBytesChecked(Digest{})
+	wantError(t, err, ErrUnsupportedKey, "already hashed")
+}
+
+var unsupportedKeys = []interface{}{
+	unprintable{}, 1.5, true, int8(1), int16(1), uint(1), []int{1}, new(string), [2]int8{}, new(uuid), new(Digest), []namedInt(nil), (*int)(nil),
+}
+
+// wantKeyContract checks what every Bloom filter does with keys of every sort.
+func wantKeyContract(t *testing.T, f Filter) {
+	t.Helper()
+	before := f.Stats()
+	for _, k := range append(unsupportedKeys, nil) {
 		_, putErr := f.PutChecked(k)
 		_, lookupErr := f.MightContainChecked(k)
 		_, bytesErr := GetBytesChecked(k)
-		for _, err := range []error{putErr, lookupErr, bytesErr} {
-			wantError(t, err, ErrUnsupportedKey)
+		_, digestErr := DigestOf(k)
+		for _, err := range []error{putErr, lookupErr, bytesErr, digestErr} {
+			wantError(t, err, ErrUnsupportedKey, strings.Trim(fmt.Sprintf("%T", k), "<>"))
 		}
-		if f.Put(k) || f.MightContain(k) || len(GetBytes(k)) != 0 {
-			t.Errorf("%T was accepted", k)
+		if k != nil {
+			wantPanic(t, ErrUnsupportedKey, func() { f.Put(k) })
+			wantPanic(t, ErrUnsupportedKey, func() { f.MightContain(k) })
+			wantPanic(t, ErrUnsupportedKey, func() { GetBytes(k) })
 		}
 	}
-	wantBytes(t, f.ToBytes(), fixture(t, "mitz64.bin"))
+	if f.Put(nil) || f.MightContain(nil) || len(GetBytes(nil)) != 0 || f.Stats() != before {
+		t.Errorf("%T took nil for a key, or changed", f)
+	}
+	for _, plain := range []interface{}{"new", []byte("sixteen bytes..."), int64(-77)} {
+		for i, k := range disguises(t, plain) {
+			if f.Put(k) != (i == 0) || !f.MightContain(k) || !f.MightContain(plain) {
+				t.Errorf("%T: %T is not the same key as %T", f, k, plain)
+			}
+		}
+	}
+}
+
+func TestUnsupportedKeysAreLoudAndChangeNothing(t *testing.T) {
+	wantKeyContract(t, newFilter(t, 100, 1e-6))
 }

@@ -20,18 +20,18 @@ func FromLegacyBytes(data []byte) (*BloomFilter, error) {
 // FromLegacyBytesWithLimit is [FromLegacyBytes] with a limit of maxBytes,
 // header included.
 func FromLegacyBytesWithLimit(data []byte, maxBytes int) (*BloomFilter, error) {
-	return asLegacy(FromBytesWithLimit(data, maxBytes))
+	return asLegacy(wrap(decodeSnapshot(data, limit{maxBytes, "FromLegacyBytesWithLimit"})))
 }
 
 // ReadLegacyFromWithLimit is [FromLegacyBytesWithLimit] for a stream, which it
 // reads as [ReadFrom] does.
 func ReadLegacyFromWithLimit(r io.Reader, maxBytes int) (*BloomFilter, error) {
-	return asLegacy(ReadFromWithLimit(r, maxBytes))
+	return asLegacy(readSnapshot(r, limit{maxBytes, "ReadLegacyFromWithLimit"}))
 }
 
 func asLegacy(f *BloomFilter, err error) (*BloomFilter, error) {
-	if err == nil && f.bits.scheme == mitz32 {
-		f.bits.scheme = legacy32
+	if err == nil && f.bits().scheme == mitz32 {
+		f.bits().scheme = legacy32
 	}
 	return f, err
 }
@@ -45,7 +45,7 @@ func (f *BloomFilter) IsLegacy() bool { return f.summary().scheme == legacy32 }
 // false-positive rate. A legacy filter with one hash function gives
 // [ErrLegacy]; a filter that is not legacy gives an equal copy.
 func (f *BloomFilter) UpgradeLegacy() (*BloomFilter, error) {
-	a := f.Copy().bits
+	a := f.Copy().bits()
 	if a == nil {
 		return nil, ErrUninitialized
 	}
@@ -88,18 +88,18 @@ func (l Loop) String() string {
 // the chance of finding them all by luck is under one in a million. A few
 // dozen keys usually suffice.
 func DetectLoop(snapshot []byte, keys interface{}) (Loop, error) {
-	a, err := decodeSnapshot(snapshot, noLimit)
+	a, err := decodeSnapshot(snapshot, unlimited)
 	if err != nil {
 		return LoopUnknown, err
 	}
-	count, err := countKeys(keys)
+	b, err := newBatch(keys)
 	if err != nil {
 		return LoopUnknown, err
 	}
-	distinct := make(map[digest]bool, count)
-	var buffer batch
-	for from := 0; from < count; from += batchSize {
-		for _, d := range buffer.hash(keys, from) {
+	distinct := make(map[Digest]bool, b.count)
+	var room step
+	for from := 0; from < b.count; from += batchSize {
+		for _, d := range b.hash(room[:], from) {
 			distinct[d] = true
 		}
 	}

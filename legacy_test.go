@@ -33,7 +33,7 @@ func TestUpgradeKeepsEveryKeyUnderGuavasLoop(t *testing.T) {
 	if err != nil || same == upgraded || !same.Equal(upgraded) {
 		t.Errorf("a Guava filter did not come back as an equal copy; error %v", err)
 	}
-	_, err = (&BloomFilter{bits: newBitArray(legacy32, 1, 1)}).UpgradeLegacy()
+	_, err = (newBloomFilter(newBitArray(legacy32, 1, 1))).UpgradeLegacy()
 	wantError(t, err, ErrLegacy, "1 hash function", "rebuild")
 	_, err = new(BloomFilter).UpgradeLegacy()
 	wantError(t, err, ErrUninitialized)

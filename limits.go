@@ -11,9 +11,7 @@ const (
 	headerSize = 6             // ordinal, hash count, word count
 	maxHashes  = math.MaxUint8 // the header has one byte for it
 	maxWords   = math.MaxInt32 // the header has a Java int for it
-
-	// noLimit is for input that is already in memory and so bounds its own cost.
-	noLimit = int(^uint(0) >> 1)
+	noLimit    = int(^uint(0) >> 1)
 )
 
 func snapshotSize(words int64) int64 { return headerSize + 8*words }
@@ -26,17 +24,37 @@ func checkLimit(maxBytes int) error {
 	return nil
 }
 
-// checkWords refuses a filter that the format or the limit cannot hold.
-func checkWords(words int64, maxBytes int) error {
+// A limit is a size in bytes, and the call that takes another.
+type limit struct {
+	bytes    int
+	raisedBy string
+}
+
+// unlimited is for input that is already in memory and so bounds its own cost.
+var unlimited = limit{noLimit, ""}
+
+func (l limit) check(size int64) error {
+	switch {
+	case size > int64(noLimit):
+		return errorf(ErrTooLarge, "%d bytes is more than a 32-bit program can hold in one piece", size)
+	case size > int64(l.bytes):
+		return errorf(ErrTooLarge, "%d bytes is over the limit of %d; if that size is expected, raise the limit with %s", size, l.bytes, l.raisedBy)
+	}
+	return nil
+}
+
+// checkFormat refuses a filter that no snapshot can hold.
+func checkFormat(words int64) error {
 	if words > maxWords {
 		return errorf(ErrTooLarge, "the filter needs more than the format's %d words; split the keys or accept a higher error rate", maxWords)
 	}
-	return checkSize(snapshotSize(words), maxBytes)
+	return nil
 }
 
-func checkSize(size int64, maxBytes int) error {
-	if size > int64(maxBytes) {
-		return errorf(ErrTooLarge, "%d bytes is over the limit of %d; raise the limit if that size is expected", size, maxBytes)
+// checkWords refuses a filter that the format or the limit cannot hold.
+func checkWords(words int64, l limit) error {
+	if err := checkFormat(words); err != nil {
+		return err
 	}
-	return nil
+	return l.check(snapshotSize(words))
 }

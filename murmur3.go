@@ -5,16 +5,14 @@ import (
 	"math/bits"
 )
 
-// A digest is a key's MurmurHash3 x64_128 with seed 0, as Guava's
-// Hashing.murmur3_128 computes it.
-type digest struct{ h1, h2 uint64 }
-
 const (
 	murmurC1 = 0x87c37b91114253d5
 	murmurC2 = 0x4cf5ad432745937f
 )
 
-func murmur3(data []byte) digest {
+// murmur3 is MurmurHash3 x64_128 with seed 0, as Guava's Hashing.murmur3_128
+// computes it.
+func murmur3(data []byte) Digest {
 	var h1, h2 uint64
 	size := len(data)
 	if size < 8 {
@@ -39,20 +37,22 @@ func murmur3(data []byte) digest {
 	return finalize(h1^uint64(size), h2^uint64(size))
 }
 
-// murmur3Word is murmur3 of the first size little-endian bytes of word, whose
-// other bytes must be zero.
-func murmur3Word(word uint64, size int) digest {
-	return finalize(mixLow(word)^uint64(size), uint64(size))
+// murmur3Integer is murmur3 of the first size little-endian bytes of n.
+func murmur3Integer(n int64, size int) Digest {
+	if size == 4 {
+		n = int64(uint32(n))
+	}
+	return finalize(mixLow(uint64(n))^uint64(size), uint64(size))
 }
 
 func mixLow(k uint64) uint64  { return bits.RotateLeft64(k*murmurC1, 31) * murmurC2 }
 func mixHigh(k uint64) uint64 { return bits.RotateLeft64(k*murmurC2, 33) * murmurC1 }
 
-func finalize(h1, h2 uint64) digest {
+func finalize(h1, h2 uint64) Digest {
 	h1 += h2
 	h2 = avalanche(h2 + h1)
 	h1 = avalanche(h1) + h2
-	return digest{h1, h1 + h2}
+	return Digest{h1, h1 + h2}
 }
 
 func avalanche(h uint64) uint64 {

@@ -2,8 +2,8 @@ package bloomfilter
 
 import "testing"
 
-func referenceDigest(t *testing.T, row map[string]string) digest {
-	return digest{uint64(integer(t, row["h1"])), uint64(integer(t, row["h2"]))}
+func referenceDigest(t *testing.T, row map[string]string) Digest {
+	return Digest{uint64(integer(t, row["h1"])), uint64(integer(t, row["h2"]))}
 }
 
 func TestHashMatchesGuavaAtEveryOffset(t *testing.T) {

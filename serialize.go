@@ -15,7 +15,7 @@ func FromBytes(data []byte) (*BloomFilter, error) {
 
 // FromBytesWithLimit is [FromBytes] with a limit of maxBytes, header included.
 func FromBytesWithLimit(data []byte, maxBytes int) (*BloomFilter, error) {
-	return wrap(decodeSnapshot(data, maxBytes))
+	return wrap(decodeSnapshot(data, limit{maxBytes, "FromBytesWithLimit"}))
 }
 
 // ToBytes returns a snapshot that Guava's BloomFilter.readFrom reads. The
@@ -23,17 +23,26 @@ func FromBytesWithLimit(data []byte, maxBytes int) (*BloomFilter, error) {
 func (f *BloomFilter) ToBytes() []byte {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.bits == nil {
+	if f.bits() == nil {
 		panic(ErrUninitialized)
 	}
-	return f.bits.appendSnapshot(nil)
+	return f.bits().appendSnapshot(nil)
+}
+
+// SerializedSize returns the length of the filter's snapshot, as Guava's
+// serializedSize does. It is 0 for the zero value.
+func (f *BloomFilter) SerializedSize() int64 {
+	if a := f.bits(); a != nil {
+		return a.header().size()
+	}
+	return 0
 }
 
 func wrap(a *bitArray, err error) (*BloomFilter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &BloomFilter{bits: a}, nil
+	return newBloomFilter(a), nil
 }
 
 // A header is what a snapshot says about itself before its words.
@@ -43,17 +52,22 @@ type header struct {
 	words  int
 }
 
-func (h header) size() int64 { return snapshotSize(int64(h.words)) }
+func (h header) size() int64    { return snapshotSize(int64(h.words)) }
+func (h header) bitSize() int64 { return 64 * int64(h.words) }
+
+func (h header) appendTo(dst []byte) []byte {
+	return append(dst, h.scheme.ordinal(), byte(h.hashes), byte(h.words>>24), byte(h.words>>16), byte(h.words>>8), byte(h.words))
+}
 
 // check is the validation that every reader applies before it allocates.
-func (h header) check(maxBytes int) error {
+func (h header) check(l limit) error {
 	if h.hashes < 1 || h.hashes > maxHashes {
 		return errorf(ErrInvalidSnapshot, "hash count is %d, and must be from 1 to %d", h.hashes, maxHashes)
 	}
 	if h.words < 1 {
 		return errorf(ErrInvalidSnapshot, "word count is %d, and must be positive", h.words)
 	}
-	return checkWords(int64(h.words), maxBytes)
+	return checkWords(int64(h.words), l)
 }
 
 // truncated is the error for a snapshot of which only size bytes exist.
@@ -69,7 +83,7 @@ func (h header) decode(payload []byte) *bitArray {
 	return a
 }
 
-func parseHeader(data []byte, maxBytes int) (header, error) {
+func parseHeader(data []byte, l limit) (header, error) {
 	switch {
 	case bytes.HasPrefix(data, []byte{0xAC, 0xED}):
 		return header{}, errorf(ErrInvalidSnapshot, "these bytes are Java serialization (AC ED); read them with FromJavaSerialized")
@@ -81,38 +95,39 @@ func parseHeader(data []byte, maxBytes int) (header, error) {
 		return header{}, errorf(ErrInvalidSnapshot, "unknown strategy ordinal %d; Guava writes 0 or 1", data[0])
 	}
 	h := header{scheme(data[0]), int(data[1]), int(int32(binary.BigEndian.Uint32(data[2:])))}
-	return h, h.check(maxBytes)
+	return h, h.check(l)
 }
 
-func decodeSnapshot(data []byte, maxBytes int) (*bitArray, error) {
-	if err := checkLimit(maxBytes); err != nil {
-		return nil, err
+// parseSnapshot checks that data is exactly one snapshot.
+func parseSnapshot(data []byte, l limit) (header, error) {
+	if err := checkLimit(l.bytes); err != nil {
+		return header{}, err
 	}
-	h, err := parseHeader(data, maxBytes)
+	h, err := parseHeader(data, l)
+	switch size := int64(len(data)); {
+	case err != nil:
+	case size < h.size():
+		err = h.truncated(size)
+	case size > h.size():
+		err = errorf(ErrInvalidSnapshot, "%d trailing bytes follow the %d-byte snapshot; ReadFrom reads one of several", size-h.size(), h.size())
+	}
+	return h, err
+}
+
+func decodeSnapshot(data []byte, l limit) (*bitArray, error) {
+	h, err := parseSnapshot(data, l)
 	if err != nil {
 		return nil, err
-	}
-	if size := int64(len(data)); size < h.size() {
-		return nil, h.truncated(size)
-	} else if size > h.size() {
-		return nil, errorf(ErrInvalidSnapshot, "%d trailing bytes follow the %d-byte snapshot; ReadFrom reads one of several", size-h.size(), h.size())
 	}
 	return h.decode(data[headerSize:]), nil
 }
 
-func (a *bitArray) snapshotSize() int { return int(snapshotSize(int64(len(a.words)))) }
+func (a *bitArray) header() header { return header{a.scheme, a.hashes, len(a.words)} }
 
 func (a *bitArray) appendSnapshot(dst []byte) []byte {
-	start := len(dst)
-	dst = extend(dst, a.snapshotSize())
-	a.encodeHeader(dst[start:])
-	encodeWords(dst[start+headerSize:], a.words)
-	return dst
-}
-
-func (a *bitArray) encodeHeader(dst []byte) {
-	dst[0], dst[1] = a.scheme.ordinal(), byte(a.hashes)
-	binary.BigEndian.PutUint32(dst[2:], uint32(len(a.words)))
+	whole := extend(dst, int(a.header().size()))
+	encodeWords(whole[len(a.header().appendTo(whole[:len(dst)])):], a.words)
+	return whole
 }
 
 // extend lengthens b by n bytes, in at most one allocation.
@@ -121,7 +136,7 @@ func extend(b []byte, n int) []byte {
 		return b[:len(b)+n]
 	}
 	// Spare room for len(b) more keeps a series of appends linear.
-	grown := make([]byte, len(b)+n, 2*len(b)+n)
+	grown := make([]byte, len(b)+n, len(b)+n+smaller(len(b), noLimit-len(b)-n))
 	copy(grown, b)
 	return grown
 }

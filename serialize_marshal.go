@@ -11,12 +11,12 @@ func (f *BloomFilter) AppendBinary(b []byte) ([]byte, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch {
-	case f.bits == nil:
+	case f.bits() == nil:
 		return b, ErrUninitialized
-	case f.bits.scheme == legacy32:
+	case f.bits().scheme == legacy32:
 		return b, errorf(ErrLegacy, "it would lose keys when unmarshalled; call UpgradeLegacy first, or use ToBytes and FromLegacyBytes")
 	}
-	return f.bits.appendSnapshot(b), nil
+	return f.bits().appendSnapshot(b), nil
 }
 
 // MarshalBinary is [BloomFilter.AppendBinary] to a new slice.
@@ -25,18 +25,21 @@ func (f *BloomFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary(ni
 // UnmarshalBinary replaces the filter with a snapshot of any size. After an
 // error the filter is as it was.
 func (f *BloomFilter) UnmarshalBinary(data []byte) error {
-	a, err := decodeSnapshot(data, noLimit)
+	a, err := decodeSnapshot(data, unlimited)
 	if err != nil {
 		return err
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	f.replace(a)
 	return nil
 }
 
 // AppendText appends the binary form to b in standard, padded base64.
-func (f *BloomFilter) AppendText(b []byte) ([]byte, error) { return appendText(b, f) }
+func (f *BloomFilter) AppendText(b []byte) ([]byte, error) {
+	if err := checkTextSize(b, f.SerializedSize()); err != nil { // before making the binary form
+		return b, err
+	}
+	return appendText(b, f)
+}
 
 // MarshalText is [BloomFilter.AppendText] to a new slice.
 func (f *BloomFilter) MarshalText() ([]byte, error) { return f.AppendText(nil) }
@@ -46,12 +49,19 @@ func (f *BloomFilter) UnmarshalText(text []byte) error { return unmarshalText(te
 
 func appendText(b []byte, from encoding.BinaryMarshaler) ([]byte, error) {
 	data, err := from.MarshalBinary()
+	if err == nil {
+		err = checkTextSize(b, int64(len(data)))
+	}
 	if err != nil {
 		return b, err
 	}
 	text := extend(b, base64.StdEncoding.EncodedLen(len(data)))
 	base64.StdEncoding.Encode(text[len(b):], data)
 	return text, nil
+}
+
+func checkTextSize(b []byte, binarySize int64) error {
+	return unlimited.check(int64(len(b)) + (binarySize+2)/3*4)
 }
 
 func unmarshalText(text []byte, into encoding.BinaryUnmarshaler) error {

@@ -27,7 +27,11 @@ func ReadFrom(r io.Reader) (*BloomFilter, error) {
 
 // ReadFromWithLimit is [ReadFrom] with a limit of maxBytes, header included.
 func ReadFromWithLimit(r io.Reader, maxBytes int) (*BloomFilter, error) {
-	if err := checkLimit(maxBytes); err != nil {
+	return readSnapshot(r, limit{maxBytes, "ReadFromWithLimit"})
+}
+
+func readSnapshot(r io.Reader, l limit) (*BloomFilter, error) {
+	if err := checkLimit(l.bytes); err != nil {
 		return nil, err
 	}
 	var start [headerSize]byte
@@ -37,7 +41,7 @@ func ReadFromWithLimit(r io.Reader, maxBytes int) (*BloomFilter, error) {
 	} else if err != nil && err != io.ErrUnexpectedEOF {
 		return nil, readError(err)
 	}
-	h, err := parseHeader(start[:n], maxBytes)
+	h, err := parseHeader(start[:n], l)
 	if err != nil {
 		return nil, err
 	}
@@ -87,49 +91,27 @@ func readWords(r io.Reader, h header) (*bitArray, error) {
 	return a, nil
 }
 
-// WriteTo writes what [BloomFilter.ToBytes] would have returned at the call.
-// It holds no lock while it writes, and makes no copy of the filter: if the
-// filter is changed meanwhile, the first change makes one.
-func (f *BloomFilter) WriteTo(w io.Writer) (written int64, err error) {
-	a := f.borrow()
-	if a == nil {
+// WriteTo writes a snapshot that holds every key put before the call. As in
+// Guava, it may also hold some bits of keys put meanwhile. A Clear, Intersect
+// or unmarshal meanwhile takes nothing out of it.
+//
+// It does not copy the filter, and holds no lock while w is writing.
+func (f *BloomFilter) WriteTo(w io.Writer) (int64, error) {
+	if f.bits() == nil {
 		return 0, ErrUninitialized
 	}
-	defer f.giveBack(a)
-
-	buffer := make([]byte, smaller(a.snapshotSize(), headerSize+blockSize))
-	a.encodeHeader(buffer)
-	for start, rest := headerSize, a.words; len(rest) > 0; start = 0 {
-		words := rest[:smaller(len(rest), blockSize/8)]
-		rest = rest[len(words):]
-		encodeWords(buffer[start:], words)
-		block := buffer[:start+8*len(words)]
-		n, err := w.Write(block)
-		written += int64(n)
-		if err == nil && n < len(block) {
-			err = io.ErrShortWrite
-		}
-		if err != nil {
-			return written, fmt.Errorf("bloomfilter: writing a snapshot: %w", err)
-		}
-	}
-	return written, nil
-}
-
-// borrow returns bits that will not change until giveBack, or nil for the zero value.
-func (f *BloomFilter) borrow() *bitArray {
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.bits != nil {
-		f.bits.loans++
-	}
-	return f.bits
-}
-
-func (f *BloomFilter) giveBack(a *bitArray) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	a.loans--
+	a := f.bits()
+	a.loans++
+	f.mu.Unlock()
+	defer func() {
+		f.mu.Lock()
+		a.loans--
+		f.mu.Unlock()
+	}()
+	e := streamTo(w, a.header().size())
+	e.snapshot(a, &f.mu)
+	return e.end()
 }
 
 func smaller(a, b int) int {

@@ -103,7 +103,6 @@ func TestStreamMemoryFollowsTheBytesThatArrive(t *testing.T) {
 		must(t, err)
 		_, err = f.WriteTo(io.Discard)
 		must(t, err)
-		f.Put("the loan is over, so this copies nothing")
 	})
 }
 
@@ -140,37 +139,48 @@ type writerFunc func([]byte) (int, error)
 
 func (w writerFunc) Write(p []byte) (int, error) { return w(p) }
 
-func TestStalledWriterBlocksNothingAndSeesNoLaterChange(t *testing.T) {
-	puts := func(f *BloomFilter) {
-		for i := 0; i < 100; i++ {
-			f.Put(key(i))
-		}
-		wantKeys(t, f, 0, 100)
-	}
-	data := randomSnapshot(3 * blockSize / 8)
-	empty := &BloomFilter{bits: newBitArray(mitz64, 3*blockSize/8, 7)}
+func TestStalledWriterBlocksNothingAndLosesNoBit(t *testing.T) {
+	const words = 3 * blockSize / 8
+	data, empty := randomSnapshot(words), newBloomFilter(newBitArray(mitz64, words, 7))
 	for name, change := range map[string]func(*BloomFilter){
-		"Put":       puts,
-		"PutBatch":  func(f *BloomFilter) { f.PutBatch(batches(100, 1)[0]) },
-		"Clear":     (*BloomFilter).Clear,
-		"Intersect": func(f *BloomFilter) { must(t, f.Intersect(empty)) },
+		"Put":             func(f *BloomFilter) { putNumbers(f, 0, 100) },
+		"Clear":           (*BloomFilter).Clear,
+		"Intersect":       func(f *BloomFilter) { must(t, f.Intersect(empty)) },
+		"UnmarshalBinary": func(f *BloomFilter) { must(t, f.UnmarshalBinary(empty.ToBytes())) },
 	} {
 		f, err := FromBytes(data)
 		must(t, err)
 		want := f.Copy()
 		change(want)
-		f.MightContain("so that lookups must move to the new bits")
 		var got bytes.Buffer
 		_, err = f.WriteTo(writerFunc(func(p []byte) (int, error) {
 			change(f) // would deadlock if WriteTo held the lock
 			return got.Write(p)
 		}))
 		must(t, err)
-		wantBytes(t, got.Bytes(), data)
+		for i, b := range got.Bytes() {
+			if b&data[i] != data[i] || got.Len() != len(data) {
+				t.Fatalf("%s took bits out of byte %d of %d", name, i, got.Len())
+			}
+		}
 		if !f.Equal(want) {
 			t.Errorf("%s during WriteTo was lost", name)
 		}
 	}
+}
+
+func TestOnlyClearingDuringWriteToCopiesTheFilter(t *testing.T) {
+	f, n := newFilter(t, 1e6, 0.01), 0
+	wantAllocatedAtMost(t, 2*blockSize, func() {
+		_, err := f.WriteTo(writerFunc(func(p []byte) (int, error) {
+			n++
+			f.Put(n)
+			f.PutBatch([]int{-n})
+			return len(p), f.Merge(f)
+		}))
+		must(t, err)
+		f.Clear()
+	})
 }
 
 // BenchmarkLargeFilters shows whether time and memory grow in proportion to size.

@@ -48,7 +48,7 @@ func TestReadersNameWhatTheyRefuse(t *testing.T) {
 func TestDefaultReadersHaveTheDefaultLimit(t *testing.T) {
 	for _, read := range []func([]byte) (*BloomFilter, error){FromBytes, FromLegacyBytes} {
 		_, err := read(unhex(t, "010700800000"))
-		wantError(t, err, ErrTooLarge, "67108870", "67108864")
+		wantError(t, err, ErrTooLarge, "67108870", "67108864", "BytesWithLimit")
 	}
 }
 
@@ -109,7 +109,7 @@ func TestSnapshotsForGuava(t *testing.T) {
 	for _, name := range []string{"mitz32", "mitz64", "legacy"} {
 		for _, kind := range types {
 			const count = 5000
-			f := &BloomFilter{bits: newBitArray(schemes[name], 1000+random.Intn(500), 2+random.Intn(12))}
+			f := newBloomFilter(newBitArray(schemes[name], 1000+random.Intn(500), 2+random.Intn(12)))
 			var keys []interface{}
 			var list bytes.Buffer
 			for i := 0; i < count; i++ {

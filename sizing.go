@@ -13,6 +13,20 @@ func checkPlan(keys int, errorRate float64) error {
 	return nil
 }
 
+// plan returns the bits and hashes of a filter for keys at errorRate.
+func plan(keys int, errorRate float64) (bitSize int64, hashes int, err error) {
+	if err := checkPlan(keys, errorRate); err != nil {
+		return 0, 0, err
+	}
+	switch bitSize, hashes = optimalSize(int64(keys), errorRate); {
+	case bitSize == 0:
+		err = errorf(ErrInvalidArgument, "%d insertions at error rate %v come to zero bits; lower the rate", keys, errorRate)
+	case hashes > maxHashes:
+		err = errorf(ErrInvalidArgument, "error rate %v needs %d hash functions, and the format allows %d; raise the rate", errorRate, hashes, maxHashes)
+	}
+	return bitSize, hashes, err
+}
+
 // optimalSize returns the bits and hashes that Guava 33.4 chooses. Bits past
 // any possible filter are clamped, for checkWords to refuse.
 func optimalSize(keys int64, errorRate float64) (bitSize int64, hashes int) {

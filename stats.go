@@ -78,10 +78,10 @@ type summary struct {
 func (f *BloomFilter) summary() summary {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.bits == nil {
+	if f.bits() == nil {
 		return summary{scheme: noScheme}
 	}
-	return f.bits.summary()
+	return f.bits().summary()
 }
 
 func (a *bitArray) summary() summary { return summary{a.scheme, a.hashes, a.bitSize(), a.setBits} }

@@ -62,7 +62,7 @@ func (s scheme) String() string {
 // other schemes take the same walk over the halves of h1, and fold each step.
 
 // probes32 returns where a 32-bit scheme's walk starts, and its step.
-func (s scheme) probes32(d digest) (start, step int32) {
+func (s scheme) probes32(d Digest) (start, step int32) {
 	start, step = int32(d.h1), int32(d.h1>>32)
 	if s == mitz32 {
 		start += step
@@ -74,7 +74,7 @@ func (s scheme) probes32(d digest) (start, step int32) {
 func fold32(c int32) uint64 { return uint64(uint32(c ^ c>>31)) }
 
 // probe returns a key's i-th probe, counting from 0.
-func (s scheme) probe(d digest, i int) uint64 {
+func (s scheme) probe(d Digest, i int) uint64 {
 	if s == mitz64 {
 		return d.h1 + uint64(i)*d.h2
 	}
