@@ -20,8 +20,6 @@ func newBitArray(s scheme, words, hashes int) *bitArray {
 	return &bitArray{words: make([]uint64, words), reciprocal: reciprocalOf(uint64(words)), hashes: hashes, scheme: s}
 }
 
-func (a *bitArray) bitSize() int64 { return 64 * int64(len(a.words)) }
-
 func (a *bitArray) clone() *bitArray {
 	words := make([]uint64, len(a.words))
 	copy(words, a.words)

@@ -44,7 +44,7 @@ func TestUnrolledLoopsEqualTheObviousOnesAtEveryHashCount(t *testing.T) {
 			for n := 0; n < 400; n++ {
 				d, before := Digest{random.Uint64(), random.Uint64()}, len(set)
 				for i := 0; i < hashes; i++ {
-					set[s.probe(d, i)<<1>>1%uint64(a.bitSize())] = true
+					set[s.probe(d, i)<<1>>1%uint64(a.header().bitSize())] = true
 				}
 				if isNew := len(set) > before; a.has(d) == isNew || a.put(d, n%2 == 0) != isNew || a.setBits != int64(len(set)) {
 					t.Fatalf("%v, %d hashes, key %d: wrong answer", s, hashes, n)

@@ -18,6 +18,9 @@ type BloomFilter struct {
 	guard
 }
 
+// zeroFilter stands in for a missing filter, and is never changed.
+var zeroFilter BloomFilter
+
 func newBloomFilter(a *bitArray) *BloomFilter {
 	f := new(BloomFilter)
 	f.contents.Store(a)

@@ -1,8 +1,10 @@
 package bloomfilter
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"sync"
+	"sync/atomic"
 )
 
 // DefaultCuckooSeed is yellowstone-grpc's default hash seed.
@@ -18,15 +20,30 @@ const SipHash CuckooHash = 0
 // delete keys, with the same bytes as yellowstone-grpc's filter. Its
 // false-positive rate is about 0.012% when it is full.
 //
-// It is safe for concurrent use. On the zero value, Insert returns
-// [ErrUninitialized], and MightContain, Delete and ToBytes panic with it.
+// It is safe for concurrent use, and lookups seldom take the lock. The zero value
+// is only a target for unmarshalling: otherwise it returns [ErrUninitialized],
+// or panics with that error where the method has no error result.
 type CuckooFilter struct {
+	guard
+}
+
+// A cuckoo is a CuckooFilter without its guard.
+type cuckoo struct {
 	seed    uint64
 	sip     sipState
 	offsets *offsetTable // nil if offsets are computed each time
 
-	mu      sync.RWMutex
-	buckets buckets // only data's contents and count change
+	// moves changes whenever a lookup could have overlooked a fingerprint, and
+	// is odd while one is out of its buckets.
+	moves uint32
+
+	buckets buckets
+}
+
+// state returns nil for the zero value.
+func (f *CuckooFilter) state() *cuckoo {
+	c, _ := f.contents.Load().(*cuckoo)
+	return c
 }
 
 // NewCuckooFilter returns an empty filter that is at most 95% full with
@@ -47,7 +64,7 @@ func NewCuckooFilterWithHash(capacity int, seed uint64, algorithm CuckooHash, ma
 	if err != nil {
 		return nil, err
 	}
-	return newCuckooFilter(size, seed, algorithm, limit{maxBytes, "NewCuckooFilterWithHash"})
+	return wrapCuckoo(newCuckoo(size, seed, algorithm, limit{maxBytes, "NewCuckooFilterWithHash"}))
 }
 
 // CuckooFromBytes reads the data, hash_seed and hash_algorithm of a
@@ -59,52 +76,71 @@ func CuckooFromBytes(data []byte, seed uint64, algorithm CuckooHash) (*CuckooFil
 
 // CuckooFromBytesWithLimit is [CuckooFromBytes] with a limit of maxBytes.
 func CuckooFromBytesWithLimit(data []byte, seed uint64, algorithm CuckooHash, maxBytes int) (*CuckooFilter, error) {
-	size := len(data)
-	if size == 0 {
-		size = Fingerprint16.bucketSize()
-	}
-	if !wholeBuckets(size, Fingerprint16) {
-		return nil, errorf(ErrInvalidSnapshot, "%d bytes are not a power-of-two number of whole 8-byte buckets, up to 2^32", size)
-	}
-	f, err := newCuckooFilter(int64(size), seed, algorithm, limit{maxBytes, "CuckooFromBytesWithLimit"})
+	return wrapCuckoo(decodeCuckoo(data, seed, algorithm, limit{maxBytes, "CuckooFromBytesWithLimit"}))
+}
+
+func wrapCuckoo(c *cuckoo, err error) (*CuckooFilter, error) {
 	if err != nil {
 		return nil, err
 	}
-	copy(f.buckets.data, data)
-	f.buckets.recount()
+	f := new(CuckooFilter)
+	f.contents.Store(c)
 	return f, nil
 }
 
-func newCuckooFilter(size int64, seed uint64, algorithm CuckooHash, l limit) (*CuckooFilter, error) {
+func decodeCuckoo(data []byte, seed uint64, algorithm CuckooHash, l limit) (*cuckoo, error) {
+	if len(data) == 0 {
+		data = make([]byte, 8)
+	}
+	if !wholeBuckets(len(data), Fingerprint16) {
+		return nil, errorf(ErrInvalidSnapshot, "%d bytes are not a power-of-two number of whole 8-byte buckets, up to 2^32", len(data))
+	}
+	c, err := newCuckoo(int64(len(data)), seed, algorithm, l)
+	if err != nil {
+		return nil, err
+	}
+	for i := range c.buckets.words {
+		c.buckets.words[i] = binary.LittleEndian.Uint64(data[8*i:])
+	}
+	c.buckets.recount()
+	return c, nil
+}
+
+func newCuckoo(size int64, seed uint64, algorithm CuckooHash, l limit) (*cuckoo, error) {
 	if algorithm != SipHash {
 		return nil, errorf(ErrInvalidArgument, "unknown cuckoo hash algorithm %d; the only one is SipHash, 0", algorithm)
 	}
 	if err := l.check(size); err != nil {
 		return nil, err
 	}
-	f := &CuckooFilter{seed: seed, sip: newSipState(seed, bits.RotateLeft64(seed, 32))}
-	f.buckets = newBuckets(make([]byte, size), Fingerprint16, f.offset)
+	c := &cuckoo{seed: seed, sip: newSipState(seed, bits.RotateLeft64(seed, 32))}
+	c.buckets = newBuckets(int(size), Fingerprint16, c.offset)
+	c.buckets.words = make([]uint64, size/8)
 	switch {
 	case seed == DefaultCuckooSeed:
-		defaultOffsets.Do(func() { defaultOffsets.table = f.tabulate() })
-		f.offsets = defaultOffsets.table
+		defaultOffsets.Do(func() { defaultOffsets.table = c.tabulate() })
+		c.offsets = defaultOffsets.table
 	case size >= 1<<20:
-		f.offsets = f.tabulate()
+		c.offsets = c.tabulate()
 	}
-	return f, nil
+	return c, nil
 }
 
 // Insert stores key, even if it is there already. If there is no room it
 // returns [ErrFull] and changes nothing. A key's two buckets have room for
 // eight copies of it, or four in the rare case that they are the same bucket.
 func (f *CuckooFilter) Insert(key []byte) (err error) {
-	if f.buckets.data == nil {
+	c := f.state()
+	if c == nil {
 		return ErrUninitialized
 	}
-	e := f.entry(key)
+	e := c.entry(key)
 	f.mu.Lock()
-	if !f.buckets.place(e) {
-		err = f.buckets.evict(e)
+	c.buckets.shared = f.isShared()
+	if !c.buckets.place(e) {
+		atomic.AddUint32(&c.moves, 1)
+		err = c.buckets.makeRoom(e)
+		atomic.AddUint32(&c.moves, 1)
 	}
 	f.mu.Unlock()
 	return err
@@ -112,11 +148,22 @@ func (f *CuckooFilter) Insert(key []byte) (err error) {
 
 // MightContain reports whether key may be stored. False is certain; true is not.
 func (f *CuckooFilter) MightContain(key []byte) bool {
-	e := f.entry(key)
-	f.mu.RLock()
-	found := f.buckets.holds(e.first, e.fingerprint)|f.buckets.holds(e.second, e.fingerprint) != 0
-	f.mu.RUnlock()
+	c := f.state()
+	e := c.entry(key)
+	f.share()
+	moves := atomic.LoadUint32(&c.moves)
+	found := c.has(e)
+	if !found && atomic.LoadUint32(&c.moves) != moves&^1 {
+		f.mu.Lock()
+		found = c.has(e)
+		f.mu.Unlock()
+	}
 	return found
+}
+
+func (c *cuckoo) has(e entry) bool {
+	b := &c.buckets
+	return b.either(atomic.LoadUint64(&b.words[e.first]), atomic.LoadUint64(&b.words[e.second]), e.fingerprint)
 }
 
 // Delete removes one copy of key, and reports whether it found one.
@@ -124,52 +171,55 @@ func (f *CuckooFilter) MightContain(key []byte) bool {
 // Delete only a key that was inserted. Any other key may share a stored key's
 // fingerprint, and deleting it then loses that key.
 func (f *CuckooFilter) Delete(key []byte) bool {
-	e := f.entry(key)
+	c := f.state()
+	e := c.entry(key)
 	f.mu.Lock()
-	found := f.buckets.delete(e)
+	// Inserting and deleting a key can move its twin's fingerprint to the other bucket.
+	if c.buckets.shared = f.isShared(); c.buckets.shared {
+		atomic.AddUint32(&c.moves, 2)
+	}
+	found := c.buckets.delete(e)
 	f.mu.Unlock()
 	return found
 }
 
-// ToBytes returns the data of a yellowstone-grpc CuckooFilter message.
-func (f *CuckooFilter) ToBytes() []byte {
-	if f.buckets.data == nil {
-		panic(ErrUninitialized)
-	}
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return append([]byte(nil), f.buckets.data...)
-}
-
-// Stats describes the filter.
+// Stats describes the filter. It is all zeros for the zero value.
 func (f *CuckooFilter) Stats() Stats {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.buckets.stats()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.state() == nil {
+		return Stats{}
+	}
+	return f.state().buckets.stats()
 }
 
 // Count returns the number of keys stored, counting each copy.
 func (f *CuckooFilter) Count() int { return int(f.Stats().ApproximateCount) }
 
-// Load returns the share of slots in use. Inserts start to fail at about 0.95.
+// Load returns the share of slots in use. Inserts start to fail above 0.95.
 func (f *CuckooFilter) Load() float64 { return f.Stats().FillRatio }
 
 // BucketCount returns the number of buckets, each of four 16-bit fingerprints.
-func (f *CuckooFilter) BucketCount() int { return len(f.buckets.data) / Fingerprint16.bucketSize() }
+func (f *CuckooFilter) BucketCount() int { return int(f.Stats().Bytes / 8) }
 
 // Seed returns the hash seed.
-func (f *CuckooFilter) Seed() uint64 { return f.seed }
+func (f *CuckooFilter) Seed() uint64 {
+	if c := f.state(); c != nil {
+		return c.seed
+	}
+	return 0
+}
 
 // Algorithm returns the hash algorithm.
 func (f *CuckooFilter) Algorithm() CuckooHash { return SipHash }
 
-func (f *CuckooFilter) entry(key []byte) entry {
-	if f.buckets.data == nil {
+func (c *cuckoo) entry(key []byte) entry {
+	if c == nil {
 		panic(ErrUninitialized)
 	}
-	hash := f.sip.sum(key, true) // Rust's Hash puts a slice's length first
-	fingerprint := f.buckets.fingerprint(hash >> 32)
-	return f.buckets.entry(hash, fingerprint, f.offset(fingerprint))
+	hash := c.sip.sum(key, true) // Rust's Hash puts a slice's length first
+	fingerprint := c.buckets.fingerprint(hash >> 32)
+	return c.buckets.entry(hash, fingerprint, c.offset(fingerprint))
 }
 
 // An offsetTable saves a second SipHash on every operation. At 256 KiB it is
@@ -181,22 +231,22 @@ var defaultOffsets struct {
 	table *offsetTable
 }
 
-func (f *CuckooFilter) offset(fingerprint uint64) uint64 {
-	if f.offsets != nil {
-		return uint64(f.offsets[uint16(fingerprint)])
+func (c *cuckoo) offset(fingerprint uint64) uint64 {
+	if c.offsets != nil {
+		return uint64(c.offsets[uint16(fingerprint)])
 	}
-	return f.hashOffset(fingerprint)
+	return c.hashOffset(fingerprint)
 }
 
-func (f *CuckooFilter) hashOffset(fingerprint uint64) uint64 {
+func (c *cuckoo) hashOffset(fingerprint uint64) uint64 {
 	data := [2]byte{byte(fingerprint), byte(fingerprint >> 8)}
-	return f.sip.sum(data[:], false)
+	return c.sip.sum(data[:], false)
 }
 
-func (f *CuckooFilter) tabulate() *offsetTable {
+func (c *cuckoo) tabulate() *offsetTable {
 	table := new(offsetTable)
 	for fingerprint := range table {
-		table[fingerprint] = uint32(f.hashOffset(uint64(fingerprint)))
+		table[fingerprint] = uint32(c.hashOffset(uint64(fingerprint)))
 	}
 	return table
 }

@@ -7,42 +7,52 @@ import (
 )
 
 // buckets is the engine under CuckooFilter and CuckooTable, after Fan and
-// others' "Cuckoo Filter: Practically Better Than Bloom". A bucket is one
-// little-endian word of fingerprints, in which 0 is an empty slot. It has no lock.
+// others' "Cuckoo Filter: Practically Better Than Bloom". A bucket is one word of
+// fingerprints, in which 0 is an empty slot. It has no lock.
 type buckets struct {
-	data  []byte
+	// A filter has words, which lookups can load atomically. A table has bytes:
+	// bucket i is the end of the 8 at i*stride, in little-endian order, so a
+	// 4-byte bucket is the high half of its word.
+	words  []uint64
+	bytes  []byte
+	stride uint64
+
 	mask  uint64 // the bucket count, a power of two, less one
 	width FingerprintWidth
 	lows  uint64 // the lowest bit of each slot
 	highs uint64 // the highest bit of each slot
-	ones  uint64 // all bits of the first slot
-	count int
+	ones  uint64 // all bits of a fingerprint
 
 	offset func(fingerprint uint64) uint64
 
 	// stir, unless 0, varies which slot is evicted. yellowstone-grpc's own order
 	// repeats every few moves, and can circle while there is room elsewhere.
 	stir uint64
+
+	_      cacheLinePad
+	count  int
+	shared bool // whether words must be stored atomically
 }
 
 // An entry is a fingerprint, which is never 0, and the two buckets that may
 // hold it. Each of them is the other XOR the fingerprint's offset.
 type entry struct{ fingerprint, first, second uint64 }
 
-const (
-	maxBuckets = 1 << 32 // offsets have 32 bits
-	maxKicks   = 500     // as in yellowstone-grpc
-)
+const maxBuckets = 1 << 32 // offsets have 32 bits
 
-// newBuckets adopts data, whose length must satisfy wholeBuckets.
-func newBuckets(data []byte, width FingerprintWidth, offset func(uint64) uint64) buckets {
-	b := buckets{data: data, mask: uint64(len(data)/width.bucketSize() - 1), width: width, offset: offset}
+// newBuckets describes size bytes, which must satisfy wholeBuckets. The caller
+// supplies words or bytes.
+func newBuckets(size int, width FingerprintWidth, offset func(uint64) uint64) buckets {
+	b := buckets{stride: uint64(width.bucketSize()), mask: uint64(size/width.bucketSize() - 1), width: width, offset: offset}
 	for slot := 0; slot < width.slots(); slot++ {
-		b.lows = b.lows<<uint(width) | 1
+		b.lows |= 1 << b.shift(uint64(slot))
 	}
 	b.highs, b.ones = b.lows<<uint(width-1), 1<<uint(width)-1
 	return b
 }
+
+// shift returns the bit at which a slot starts in its word.
+func (b *buckets) shift(slot uint64) uint8 { return uint8(64 - 8*b.stride + slot*uint64(b.width)) }
 
 // wholeBuckets reports whether size bytes are a power-of-two number of buckets.
 func wholeBuckets(size int, width FingerprintWidth) bool {
@@ -76,18 +86,20 @@ func (b *buckets) fingerprint(x uint64) uint64 {
 }
 
 func (b *buckets) load(i uint64) uint64 {
-	if b.width == Fingerprint8 {
-		return uint64(binary.LittleEndian.Uint32(b.data[4*i : 4*i+4 : 4*i+4]))
+	if b.words != nil {
+		return b.words[i]
 	}
-	return binary.LittleEndian.Uint64(b.data[8*i : 8*i+8 : 8*i+8])
+	i *= b.stride
+	return binary.LittleEndian.Uint64(b.bytes[i : i+8 : i+8])
 }
 
 func (b *buckets) store(i, bucket uint64) {
-	if b.width == Fingerprint8 {
-		binary.LittleEndian.PutUint32(b.data[4*i:4*i+4:4*i+4], uint32(bucket))
-	} else {
-		binary.LittleEndian.PutUint64(b.data[8*i:8*i+8:8*i+8], bucket)
+	if b.words != nil {
+		storeWord(&b.words[i], bucket, b.shared)
+		return
 	}
+	i *= b.stride
+	binary.LittleEndian.PutUint64(b.bytes[i:i+8:i+8], bucket)
 }
 
 // matches compares all slots at once. The result is 0 if none holds value.
@@ -97,9 +109,10 @@ func (b *buckets) matches(bucket, value uint64) uint64 {
 	return (x - b.lows) &^ x & b.highs
 }
 
-// holds is 0 unless bucket i has the fingerprint. A lookup ORs the results for
-// both buckets, with no branch between them.
-func (b *buckets) holds(i, fingerprint uint64) uint64 { return b.matches(b.load(i), fingerprint) }
+// either reports whether one of two buckets has a fingerprint, with no branch between them.
+func (b *buckets) either(first, second, fingerprint uint64) bool {
+	return b.matches(first, fingerprint)|b.matches(second, fingerprint) != 0
+}
 
 // inSlot returns the fingerprint moved to the first slot in matches, or 0 if
 // there is none.
@@ -125,42 +138,10 @@ func (b *buckets) flip(e entry, value uint64, change int) bool {
 	return true
 }
 
-// place stores an entry if one of its buckets has an empty slot. If not, evict can.
+// place stores an entry if one of its buckets has an empty slot. If not, makeRoom can.
 func (b *buckets) place(e entry) bool { return b.flip(e, 0, +1) }
 
 func (b *buckets) delete(e entry) bool { return b.flip(e, e.fingerprint, -1) }
-
-// evict stores an entry by moving others to their other bucket. If that finds
-// no empty slot it undoes every move, so that nothing is lost.
-func (b *buckets) evict(e entry) error {
-	var shifts [maxKicks]uint8
-	i, bucket, carried, lastSlot := e.first, b.load(e.first), e.fingerprint, uint64(b.width.slots()-1)
-	for n := range shifts {
-		slot := (uint64(n) + carried + uint64(n*n)*b.stir>>62) & lastSlot
-		shifts[n] = uint8(slot) * uint8(b.width)
-		bucket, carried = b.swap(bucket, shifts[n], carried)
-		b.store(i, bucket)
-		i = (i ^ b.offset(carried)) & b.mask
-		bucket = b.load(i)
-		if empty := b.matches(bucket, 0); empty != 0 {
-			b.store(i, bucket|b.inSlot(empty, carried))
-			b.count++
-			return nil
-		}
-	}
-	for n := maxKicks - 1; n >= 0; n-- {
-		i = (i ^ b.offset(carried)) & b.mask
-		bucket, carried = b.swap(b.load(i), shifts[n], carried)
-		b.store(i, bucket)
-	}
-	return ErrFull
-}
-
-// swap exchanges a fingerprint with the slot that starts at bit shift.
-func (b *buckets) swap(bucket uint64, shift uint8, fingerprint uint64) (changed, evicted uint64) {
-	evicted = bucket >> (shift & 63) & b.ones
-	return bucket ^ (evicted^fingerprint)<<(shift&63), evicted
-}
 
 // recount sets count from the data.
 func (b *buckets) recount() {
@@ -173,10 +154,10 @@ func (b *buckets) recount() {
 }
 
 func (b *buckets) stats() Stats {
-	if b.data == nil {
+	if b.stride == 0 {
 		return Stats{}
 	}
-	s := Stats{Bytes: int64(len(b.data)), HashFunctions: 2, ApproximateCount: int64(b.count), Layers: 1}
+	s := Stats{Bytes: int64((b.mask + 1) * b.stride), HashFunctions: 2, ApproximateCount: int64(b.count), Layers: 1}
 	s.Bits, s.SetBits = 8*s.Bytes, s.ApproximateCount*int64(b.width)
 	s.FillRatio = float64(s.SetBits) / float64(s.Bits)
 	s.EstimatedFPP = s.FillRatio * b.width.MaxFPP()

@@ -62,7 +62,7 @@ func wantMultiset(t *testing.T, set cuckooSet, steps int) (refused int) {
 
 func TestCuckoosBehaveAsMultisetsUpToAndPastFull(t *testing.T) {
 	for _, capacity := range []int{1, 7, 200} {
-		sets := []cuckooSet{filterSet(newCuckoo(t, capacity))}
+		sets := []cuckooSet{filterSet(newCuckooFilter(t, capacity))}
 		for _, width := range widths {
 			table, memory := newTable(t, width, capacity)
 			sets = append(sets, tableSet(t, table, memory))
@@ -78,8 +78,9 @@ func TestCuckoosBehaveAsMultisetsUpToAndPastFull(t *testing.T) {
 func TestRecountSeesEveryBitOfASlot(t *testing.T) {
 	for _, width := range widths {
 		for bit := 0; bit < 8*width.bucketSize(); bit++ {
-			b := newBuckets(make([]byte, width.bucketSize()), width, nil)
-			b.data[bit/8] = 1 << uint(bit%8)
+			table, memory := newTable(t, width, 1)
+			memory[tableHeaderSize+bit/8] = 1 << uint(bit%8)
+			b := &table.buckets
 			if b.recount(); b.count != 1 {
 				t.Errorf("width %d, bit %d: count is %d", width, bit, b.count)
 			}

@@ -20,8 +20,6 @@ type CuckooTable struct {
 
 // The table's header. docs/formats.md has the layout.
 const (
-	tableMark       = "BFCT"
-	tableVersion    = 1
 	tableBrokenAt   = 7
 	tableHeaderSize = 8
 )
@@ -36,7 +34,7 @@ func NewCuckooTable(memory []byte, width FingerprintWidth) (*CuckooTable, error)
 		memory[i] = 0
 	}
 	t := adoptTable(memory, width)
-	copy(t.header, append([]byte(tableMark), tableVersion, byte(width), byte(bits.Len64(t.buckets.mask))))
+	copy(t.header, append([]byte(tableFormat.start()), byte(width), byte(bits.Len64(t.buckets.mask))))
 	return t, nil
 }
 
@@ -45,7 +43,7 @@ func NewCuckooTable(memory []byte, width FingerprintWidth) (*CuckooTable, error)
 // longer be changed.
 func OpenCuckooTable(memory []byte) (*CuckooTable, error) {
 	c := cursor{data: memory}
-	c.start("CuckooTable", tableMark, tableVersion)
+	c.start(tableFormat)
 	width, logBuckets, broken := FingerprintWidth(c.number(1)), c.number(1), c.number(1)
 	c.fail(width.check(ErrInvalidSnapshot))
 	if logBuckets > 32 || broken > 1 {
@@ -61,8 +59,8 @@ func OpenCuckooTable(memory []byte) (*CuckooTable, error) {
 }
 
 func adoptTable(memory []byte, width FingerprintWidth) *CuckooTable {
-	t := &CuckooTable{memory[:tableHeaderSize], newBuckets(memory[tableHeaderSize:], width, tableOffset)}
-	t.buckets.stir = goldenRatio
+	t := &CuckooTable{memory[:tableHeaderSize], newBuckets(len(memory)-tableHeaderSize, width, tableOffset)}
+	t.buckets.bytes, t.buckets.stir = memory[tableHeaderSize+width.bucketSize()-8:], goldenRatio
 	return t
 }
 
@@ -73,7 +71,7 @@ func (t *CuckooTable) Insert(hash uint64, fingerprint uint32) error {
 		return err
 	}
 	if !t.buckets.place(t.entry(hash, fingerprint)) {
-		return t.buckets.evict(t.entry(hash, fingerprint))
+		return t.buckets.makeRoom(t.entry(hash, fingerprint))
 	}
 	return nil
 }
@@ -82,7 +80,7 @@ func (t *CuckooTable) Insert(hash uint64, fingerprint uint32) error {
 // vouch for a miss, and returns [ErrBroken] instead.
 func (t *CuckooTable) MightContain(hash uint64, fingerprint uint32) (bool, error) {
 	b, e := &t.buckets, t.entry(hash, fingerprint)
-	if b.data != nil && b.holds(e.first, e.fingerprint)|b.holds(e.second, e.fingerprint) != 0 {
+	if b.bytes != nil && b.either(b.load(e.first), b.load(e.second), e.fingerprint) {
 		return true, nil
 	}
 	return false, t.Err()
@@ -113,6 +111,12 @@ func (t *CuckooTable) Count() (int, error) {
 
 // Stats describes the table's slots, even if it is broken.
 func (t *CuckooTable) Stats() Stats { return t.buckets.stats() }
+
+// MarshalText always fails, so that JSON cannot save a table as {}. Save the
+// table's memory instead.
+func (CuckooTable) MarshalText() ([]byte, error) {
+	return nil, errorf(ErrInvalidArgument, "a CuckooTable is not marshalled; save its memory, and give that to OpenCuckooTable")
+}
 
 // Err returns [ErrBroken] if the table is broken, and nil if it is sound.
 func (t *CuckooTable) Err() error {

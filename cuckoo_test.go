@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func newCuckoo(t testing.TB, capacity int) *CuckooFilter {
+func newCuckooFilter(t testing.TB, capacity int) *CuckooFilter {
 	t.Helper()
 	f, err := NewCuckooFilter(capacity)
 	must(t, err)
@@ -27,7 +27,7 @@ func filterSet(f *CuckooFilter) cuckooSet {
 
 func TestCuckooKeysLandWhereRustPutsThem(t *testing.T) {
 	for fill, want := range map[byte]entry{0x00: {0xb402, 15, 35}, 0x01: {0xc55a, 17, 113}, 0xff: {0x94b3, 36, 42}} {
-		f, k, table := newCuckoo(t, 256), bytes.Repeat([]byte{fill}, 32), make([]byte, 128*8)
+		f, k, table := newCuckooFilter(t, 256), bytes.Repeat([]byte{fill}, 32), make([]byte, 128*8)
 		for slot := uint64(0); slot < 8; slot++ {
 			must(t, f.Insert(k))
 			at := []uint64{want.first, want.second}[slot/4]*8 + slot%4*2
@@ -95,9 +95,16 @@ func TestCuckooEvictsAndDeletesInTheFormatsOrder(t *testing.T) {
 		random := rand.New(rand.NewSource(1))
 		for step := 0; step < 5000; step++ {
 			k, insert := cuckooKey(random.Intn(3000)), random.Intn(4) > 0
-			if got := insert && f.Insert(k) == nil || !insert && f.Delete(k); got != obvious.apply(k, insert) {
-				t.Fatalf("step %d: got %v", step, got)
+			if !obvious.apply(k, insert) {
+				if insert {
+					break // Rust now drops a key, and we search
+				}
+			} else if insert && f.Insert(k) != nil || !insert && !f.Delete(k) {
+				t.Fatalf("step %d failed", step)
 			}
+		}
+		if f.Load() < 0.7 {
+			t.Fatalf("a load of %v shows too few evictions", f.Load())
 		}
 		var want Sink
 		for _, slot := range obvious.slots {
@@ -113,14 +120,14 @@ func TestTabulatedOffsetsEqualComputedOnes(t *testing.T) {
 	large, err := NewCuckooFilterWithSeed(400000, 7)
 	must(t, err)
 	for fingerprint := uint64(1); fingerprint < 1<<16; fingerprint++ {
-		if uint64(large.offsets[fingerprint]) != small.offset(fingerprint)%maxBuckets {
+		if uint64(large.state().offsets[fingerprint]) != small.state().offset(fingerprint)%maxBuckets {
 			t.Fatalf("fingerprint %x differs", fingerprint)
 		}
 	}
 }
 
 func TestDeletingOneOfTwoKeysWithOneFingerprintKeepsTheOther(t *testing.T) {
-	f, twin := newCuckoo(t, 1), 1
+	f, twin := newCuckooFilter(t, 1), 1
 	must(t, f.Insert(cuckooKey(0)))
 	for !f.MightContain(cuckooKey(twin)) {
 		twin++
@@ -133,7 +140,7 @@ func TestDeletingOneOfTwoKeysWithOneFingerprintKeepsTheOther(t *testing.T) {
 
 func TestCuckooRateAtFullLoad(t *testing.T) {
 	const capacity, trials = 15564, 1000000
-	f, positives := newCuckoo(t, capacity), 0
+	f, positives := newCuckooFilter(t, capacity), 0
 	var k Sink
 	for i := 0; i < capacity+trials; i++ {
 		k.Reset()
@@ -193,7 +200,7 @@ func TestCuckooNamesWhatItRefuses(t *testing.T) {
 
 func TestLookupsAndSnapshotsNeverMissAKeyBeingEvicted(t *testing.T) {
 	const stored = 100
-	set, writers := filterSet(newCuckoo(t, 120)), int32(2)
+	set, writers := filterSet(newCuckooFilter(t, 120)), int32(2)
 	for i := 0; i < stored; i++ {
 		must(t, set.insert(i))
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 )
 
 // Errors from this package wrap one of these, for [errors.Is]. None of them
@@ -45,6 +46,12 @@ var (
 
 func errorf(sentinel error, format string, args ...interface{}) error {
 	return fmt.Errorf("%w: %s", sentinel, fmt.Sprintf(format, args...))
+}
+
+// isNil sees a nil pointer inside an interface too.
+func isNil(x interface{}) bool {
+	v := reflect.ValueOf(x)
+	return x == nil || v.Kind() == reflect.Ptr && v.IsNil()
 }
 
 // truncatedError is both an ErrInvalidSnapshot and an io.ErrUnexpectedEOF.

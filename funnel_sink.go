@@ -3,6 +3,7 @@ package bloomfilter
 import (
 	"encoding/binary"
 	"math"
+	"sync"
 	"unicode/utf16"
 )
 
@@ -25,6 +26,18 @@ const (
 // The zero value is ready to use. A Sink is not safe for concurrent use.
 type Sink struct {
 	data []byte
+}
+
+// A sink escapes through a funnel, so it cannot live on the stack.
+var sinks = sync.Pool{New: func() interface{} { return &Sink{make([]byte, 0, 128)} }}
+
+func borrowSink() *Sink { return sinks.Get().(*Sink) }
+
+func (s *Sink) hashAndReturn() Digest {
+	d := murmur3(s.data)
+	s.Reset()
+	sinks.Put(s)
+	return d
 }
 
 // Bytes returns the key. It is valid until the sink next changes.

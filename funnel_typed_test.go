@@ -3,7 +3,10 @@
 
 package bloomfilter
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 type person struct {
 	id    int32
@@ -24,6 +27,14 @@ func wantFunnel[T any](t *testing.T, name string, funnel func(T, *Sink), nth fun
 		}
 	})
 	wantBytes(t, built.Filter().ToBytes(), fixture(t, name))
+
+	batched, digests := newFilter(t, 100, 0.01), make([]Digest, 100)
+	for i := range digests {
+		digests[i] = Funnel[T](funnel).Digest(nth(i))
+	}
+	_, err := batched.PutBatch(digests)
+	must(t, err)
+	wantBytes(t, batched.ToBytes(), fixture(t, name))
 }
 
 func TestFunnelsMatchTheirJavaForms(t *testing.T) {
@@ -33,6 +44,9 @@ func TestFunnelsMatchTheirJavaForms(t *testing.T) {
 	}
 	wantFunnel(t, "funnel_struct.bin", personFunnel, func(i int) person { return person{int32(i), key(i), float64(i) / 4} })
 	wantFunnel(t, "funnel_sequential.bin", SequentialFunnel(LongFunnel), func(i int) []int64 { return longs[:i] })
+	ids := table(t, "uuids.tsv")
+	wantFunnel(t, "funnel_uuid.bin", UUIDFunnel, func(i int) [16]byte { return [16]byte(unhex(t, strings.ReplaceAll(ids[i]["uuid"], "-", ""))) })
+	wantFunnel(t, "funnel_long.bin", LongFunnel, func(i int) int64 { return int64(i - 50) })
 	wantFunnel(t, "funnel_integer.bin", IntegerFunnel, func(i int) int32 { return int32(i - 50) })
 }
 
@@ -50,6 +64,7 @@ func TestTypedDoesNotAllocateOnceWarm(t *testing.T) {
 }
 
 func TestTypedWithoutFilterOrFunnelFailsClearly(t *testing.T) {
+	wantPanic(t, ErrUninitialized, func() { NewTyped(nil, LongFunnel).Put(1) })
 	wantPanic(t, ErrUninitialized, func() { new(Typed[int]).Put(1) })
 	wantPanic(t, ErrUninitialized, func() { NewTyped[int](newFilter(t, 1, 0.1), nil).MightContain(1) })
 }

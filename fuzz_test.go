@@ -139,6 +139,18 @@ func FuzzCuckooFromBytes(f *testing.F) {
 	})
 }
 
+func FuzzCuckooUnmarshal(f *testing.F) {
+	f.Add(testdata(f, goldenCuckoo))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, data := range [][]byte{data, reseal(data)} {
+			if filter := new(CuckooFilter); accepted(t, filter.UnmarshalBinary(data)) {
+				wantBytes(t, marshal(t, filter), data)
+				wantMultiset(t, filterSet(filter), 40)
+			}
+		}
+	})
+}
+
 func FuzzOpenCuckooTable(f *testing.F) {
 	for _, width := range widths {
 		f.Add(testdata(f, goldenTable(width)))

@@ -1,19 +1,13 @@
 package bloomfilter
 
 import (
-	"encoding/binary"
-	"hash/crc32"
 	"math"
+	"sync"
 	"time"
 )
 
 // The saved forms of ScalableFilter and RotatingFilter. docs/formats.md has the layout.
 const (
-	scalableMark  = "BFSC"
-	rotatingMark  = "BFRO"
-	stackVersion  = 1
-	prefixSize    = 4 + 1 + 8 // mark, version, total size
-	checksumSize  = 4
 	stackOverhead = 1 + 8 + 8     // layer count, capacity, held
 	maxLayers     = math.MaxUint8 // the layer count is one byte
 )
@@ -25,7 +19,7 @@ func (f *ScalableFilter) AppendBinary(b []byte) ([]byte, error) {
 	if len(f.stack.layers) == 0 {
 		return b, ErrUninitialized
 	}
-	return appendSaved(b, scalableMark, f.growth, nil, f.stack), nil
+	return appendSaved(b, scalableFormat, f.growth, nil, f.stack)
 }
 
 // MarshalBinary is [ScalableFilter.AppendBinary] to a new slice.
@@ -34,7 +28,7 @@ func (f *ScalableFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary
 // UnmarshalBinary replaces the filter, its rate and byte cap included, with a
 // saved one of any size. After an error the filter is as it was.
 func (f *ScalableFilter) UnmarshalBinary(data []byte) error {
-	c, g := openSaved(data, scalableMark, "ScalableFilter")
+	c, g := openSaved(data, scalableFormat)
 	s := readStack(c, g, 1)
 	if err := c.end(); err != nil {
 		return err
@@ -65,7 +59,7 @@ func (f *RotatingFilter) AppendBinary(b []byte) ([]byte, error) {
 	now := r.clock.now()
 	start := r.start.Add((now.Round(0).Sub(r.start) - now.Sub(r.start)).Truncate(time.Millisecond))
 	fields := []int64{int64(r.window), start.Unix(), int64(start.Nanosecond()), r.generation}
-	return appendSaved(b, rotatingMark, r.growth, fields, r.current, r.previous), nil
+	return appendSaved(b, rotatingFormat, r.growth, fields, r.current, r.previous)
 }
 
 // MarshalBinary is [RotatingFilter.AppendBinary] to a new slice.
@@ -76,7 +70,7 @@ func (f *RotatingFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary
 // expiry. The receiver keeps its clock, which for a zero value is the system's.
 // After an error the filter is as it was.
 func (f *RotatingFilter) UnmarshalBinary(data []byte) error {
-	c, g := openSaved(data, rotatingMark, "RotatingFilter")
+	c, g := openSaved(data, rotatingFormat)
 	window, seconds, nanoseconds, generation := readCount(c), int64(c.number(8)), readCount(c), readCount(c)
 	if window == 0 || nanoseconds >= 1e9 {
 		c.invalid("the window or its start is out of range")
@@ -106,53 +100,30 @@ func (f *RotatingFilter) MarshalText() ([]byte, error) { return appendText(nil, 
 // UnmarshalText is [RotatingFilter.UnmarshalBinary] for base64.
 func (f *RotatingFilter) UnmarshalText(text []byte) error { return unmarshalText(text, f) }
 
-func appendSaved(b []byte, mark string, g growth, fields []int64, stacks ...stack) []byte {
+func appendSaved(b []byte, f format, g growth, fields []int64, stacks ...stack) ([]byte, error) {
 	fields = append([]int64{g.keys, int64(math.Float64bits(g.rate)), g.maxBytes}, fields...)
-	size := prefixSize + 8*len(fields) + checksumSize
+	size := int64(8 * len(fields))
 	for _, s := range stacks {
 		size += stackOverhead
 		for _, a := range s.layers {
-			size += int(a.header().size())
+			size += a.header().size()
 		}
 	}
-	start := len(b)
-	b = append(append(extend(b, size)[:start], mark...), stackVersion)
-	b = appendNumbers(appendNumbers(b, int64(size)), fields...)
+	e := appendTo(b).openEnvelope(f, size)
+	e.numbers(fields...)
 	for _, s := range stacks {
-		b = appendNumbers(append(b, byte(len(s.layers))), s.capacity, s.held)
+		e.room(1)[0] = byte(len(s.layers))
+		e.numbers(s.capacity, s.held)
 		for _, a := range s.layers {
-			b = a.appendSnapshot(b)
+			e.snapshot(a, new(sync.Mutex))
 		}
 	}
-	end := len(b)
-	b = extend(b, checksumSize)
-	binary.BigEndian.PutUint32(b[end:], crc32.ChecksumIEEE(b[start:end]))
-	return b
+	e.seal()
+	return e.appended(b)
 }
 
-func appendNumbers(b []byte, numbers ...int64) []byte {
-	for _, n := range numbers {
-		b = extend(b, 8)
-		binary.BigEndian.PutUint64(b[len(b)-8:], uint64(n))
-	}
-	return b
-}
-
-// openSaved checks the envelope and reads the growth. The cursor it returns
-// holds any error, and ends before the checksum.
-func openSaved(data []byte, mark, kind string) (*cursor, growth) {
-	c := &cursor{data: data}
-	c.start(kind, mark, stackVersion)
-	end := len(data) - checksumSize
-	if size := c.number(8); size > uint64(len(data)) {
-		c.fail(truncatedf("the header promises %d bytes and there are %d", size, len(data)))
-	} else if size < uint64(len(data)) || end < prefixSize {
-		c.invalid("the header promises %d bytes and there are %d", size, len(data))
-	} else if binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
-		c.invalid("the checksum does not match, so the data is damaged")
-	} else {
-		c.data = data[:end]
-	}
+func openSaved(data []byte, f format) (*cursor, growth) {
+	c, _ := readEnvelope(data, f)
 	g := growth{readCount(c), math.Float64frombits(c.number(8)), readCount(c)}
 	if g.keys == 0 || checkPlan(0, g.rate) != nil {
 		c.invalid("a plan for %d keys at error rate %v is out of range", g.keys, g.rate)

@@ -70,17 +70,21 @@ func TestSavedLayersAreGuavaSnapshots(t *testing.T) {
 	wantNumbers(t, first, 0, 20)
 }
 
+func wantDamageRefused(t *testing.T, data []byte, read func([]byte) error) {
+	t.Helper()
+	wantTruncationsRefused(t, data, read)
+	wantError(t, read(append(data[:len(data):len(data)], 0)), ErrInvalidSnapshot)
+	for bit := 0; bit < 8*len(data); bit++ {
+		data[bit/8] ^= 1 << uint(bit%8)
+		wantError(t, read(data), ErrInvalidSnapshot)
+		data[bit/8] ^= 1 << uint(bit%8)
+	}
+}
+
 func TestAnyFlippedBitOrTruncationIsRefused(t *testing.T) {
 	for name, f := range goldenFilters(t, newClock()) {
-		data := testdata(t, name)
-		wantTruncationsRefused(t, data, f.UnmarshalBinary)
-		wantError(t, f.UnmarshalBinary(append(data, 0)), ErrInvalidSnapshot)
-		for bit := 0; bit < 8*len(data); bit++ {
-			data[bit/8] ^= 1 << uint(bit%8)
-			wantError(t, f.UnmarshalBinary(data), ErrInvalidSnapshot)
-			data[bit/8] ^= 1 << uint(bit%8)
-		}
-		wantBytes(t, marshal(t, f), data)
+		wantDamageRefused(t, testdata(t, name), f.UnmarshalBinary)
+		wantBytes(t, marshal(t, f), testdata(t, name))
 	}
 	wantError(t, new(ScalableFilter).UnmarshalBinary(testdata(t, "rotating_v1.bin")), ErrInvalidSnapshot, "ScalableFilter")
 }

@@ -114,7 +114,7 @@ func DetectLoop(snapshot []byte, keys interface{}) (Loop, error) {
 	}
 	written := a.scheme
 	guava, legacy := findsAll(written), written == mitz32 && findsAll(legacy32)
-	switch luck := math.Pow(a.summary().errorRate(), float64(len(distinct))); {
+	switch luck := math.Pow(a.summary().trueRate(), float64(len(distinct))); {
 	case !guava && !legacy:
 		return LoopNeither, nil
 	case guava && legacy || luck >= 1e-6:

@@ -40,16 +40,6 @@ func (c *cursor) number(size uint64) (n uint64) {
 	return n
 }
 
-// start reads the mark and the version that open one of this package's own formats.
-func (c *cursor) start(kind, mark string, known uint64) {
-	if string(c.take(uint64(len(mark)))) != mark {
-		c.invalid("a saved %s starts with %q, and this does not", kind, mark)
-	}
-	if version := c.number(1); version != known {
-		c.invalid("format version is %d, and this release reads %d; upgrade the library", version, known)
-	}
-}
-
 // end returns the first error, counting unread bytes as one.
 func (c *cursor) end() error {
 	if c.remaining() > 0 {

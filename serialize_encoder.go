@@ -21,23 +21,28 @@ type encoder struct {
 	summed   int // bytes of buffer that need not be added to checksum
 }
 
+// A saver makes an encoder for a number of bytes.
+type saver func(size int64) encoder
+
 // fieldRoom is what a stream's buffer has for fields, beside a block of words.
 const fieldRoom = 128
 
-// streamTo prepares to write size bytes to w.
-func streamTo(w io.Writer, size int64) encoder {
-	if size > blockSize+fieldRoom {
-		size = blockSize + fieldRoom
+func streamTo(w io.Writer) saver {
+	return func(size int64) encoder {
+		if size > blockSize+fieldRoom {
+			size = blockSize + fieldRoom
+		}
+		return encoder{w: w, buffer: make([]byte, 0, size)}
 	}
-	return encoder{w: w, buffer: make([]byte, 0, size)}
 }
 
-// appendTo prepares to add size bytes to b.
-func appendTo(b []byte, size int64) encoder {
-	if err := unlimited.check(int64(len(b)) + size); err != nil {
-		return encoder{buffer: b[:len(b):len(b)], err: err}
+func appendTo(b []byte) saver {
+	return func(size int64) encoder {
+		if err := unlimited.check(int64(len(b)) + size); err != nil {
+			return encoder{err: err}
+		}
+		return encoder{buffer: extend(b, int(size))[:len(b)], summed: len(b)}
 	}
-	return encoder{buffer: extend(b, int(size))[:len(b)], summed: len(b)}
 }
 
 // room returns the next n bytes to fill, of which there may be a block at most.
@@ -68,10 +73,14 @@ func (e *encoder) snapshot(a *bitArray, mu *sync.Mutex) {
 	}
 }
 
-func (e *encoder) flush() {
+func (e *encoder) sum() {
 	if e.sealed {
 		e.checksum, e.summed = crc32.Update(e.checksum, crc32.IEEETable, e.buffer[e.summed:]), len(e.buffer)
 	}
+}
+
+func (e *encoder) flush() {
+	e.sum()
 	if e.w == nil {
 		return
 	}
@@ -91,4 +100,12 @@ func (e *encoder) flush() {
 func (e *encoder) end() (written int64, err error) {
 	e.flush()
 	return e.written, e.err
+}
+
+// appended returns the longer slice or, after an error, b as it was.
+func (e *encoder) appended(b []byte) ([]byte, error) {
+	if e.err != nil {
+		return b, e.err
+	}
+	return e.buffer, nil
 }

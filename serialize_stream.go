@@ -109,7 +109,7 @@ func (f *BloomFilter) WriteTo(w io.Writer) (int64, error) {
 		a.loans--
 		f.mu.Unlock()
 	}()
-	e := streamTo(w, a.header().size())
+	e := streamTo(w)(a.header().size())
 	e.snapshot(a, &f.mu)
 	return e.end()
 }

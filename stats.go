@@ -2,7 +2,8 @@ package bloomfilter
 
 import "math"
 
-// Stats describes a filter at one moment. Reading it never scans the filter.
+// Stats describes a filter at one moment. Reading it scans no bits, except in
+// a [View] or a [RedisFilter].
 type Stats struct {
 	Bits    int64 `json:"bits"`
 	SetBits int64 `json:"set_bits"` // in a cuckoo filter, the bits of occupied slots
@@ -15,7 +16,8 @@ type Stats struct {
 	// or the two buckets of a cuckoo filter.
 	HashFunctions int `json:"hash_functions"`
 
-	// EstimatedFPP is the chance that an absent key is reported present.
+	// EstimatedFPP is the chance that an absent key is reported present. It
+	// allows for the weaknesses of Guava's strategies, as ExpectedFPP does not.
 	EstimatedFPP float64 `json:"estimated_fpp"`
 
 	// ApproximateCount estimates the distinct keys held, and is math.MaxInt64
@@ -30,16 +32,35 @@ type Stats struct {
 
 // add counts one more layer, newer than those already in s.
 func (s *Stats) add(layer summary) {
-	s.Bits += layer.bitSize
+	s.Bits += layer.bitSize()
 	s.SetBits += layer.setBits
 	s.FillRatio = float64(s.SetBits) / float64(s.Bits)
 	s.HashFunctions = layer.hashes
-	s.EstimatedFPP += (1 - s.EstimatedFPP) * layer.errorRate()
+	s.EstimatedFPP += (1 - s.EstimatedFPP) * layer.trueRate()
 	if s.ApproximateCount += layer.count(); s.ApproximateCount < 0 {
 		s.ApproximateCount = math.MaxInt64
 	}
 	s.Bytes = s.Bits / 8
 	s.Layers++
+}
+
+// Estimate returns the Stats that [NewBloomFilter]'s filter will have once it
+// holds expectedInsertions keys. It allocates no filter, so only the format
+// limits the size. The snapshot takes Bytes and a 6-byte header.
+func Estimate(expectedInsertions int, errorRate float64) (s Stats, err error) {
+	bitSize, hashes, err := plan(expectedInsertions, errorRate)
+	if err == nil {
+		err = checkFormat(wordsFor(bitSize))
+	}
+	if err != nil {
+		return s, err
+	}
+	full := summary{header: header{mitz64, hashes, int(wordsFor(bitSize))}}
+	setBits, _ := full.expectedBits(float64(expectedInsertions) * float64(hashes))
+	full.setBits = int64(math.Round(setBits))
+	s.add(full)
+	s.ApproximateCount = int64(expectedInsertions)
+	return s, nil
 }
 
 // Stats describes the filter. It is all zeros for the zero value.
@@ -50,17 +71,17 @@ func (f *BloomFilter) Stats() (s Stats) {
 	return s
 }
 
-// ExpectedFPP returns the chance that MightContain is true for an absent key,
-// as Guava's expectedFpp does. A value well above the requested rate means
-// that the filter holds more keys than it was sized for.
-func (f *BloomFilter) ExpectedFPP() float64 { return f.Stats().EstimatedFPP }
+// ExpectedFPP equals Guava's expectedFpp: the fill ratio to the power of the
+// hash count. For a small filter at a low rate, or a large one under
+// [Murur128Mitz32], the true rate is far higher. [Stats].EstimatedFPP has it.
+func (f *BloomFilter) ExpectedFPP() float64 { return f.summary().textbookRate() }
 
 // ApproximateElementCount estimates the number of distinct keys put, as Guava's
 // approximateElementCount does. It is math.MaxInt64 once every bit is set.
-func (f *BloomFilter) ApproximateElementCount() int64 { return f.Stats().ApproximateCount }
+func (f *BloomFilter) ApproximateElementCount() int64 { return f.summary().count() }
 
 // BitSize returns the number of bits, a multiple of 64.
-func (f *BloomFilter) BitSize() int64 { return f.summary().bitSize }
+func (f *BloomFilter) BitSize() int64 { return f.summary().bitSize() }
 
 // HashCount returns the number of bits that each key sets.
 func (f *BloomFilter) HashCount() int { return f.summary().hashes }
@@ -70,29 +91,37 @@ func (f *BloomFilter) Strategy() Strategy { return f.summary().scheme.strategy()
 
 // A summary is everything about a bitArray but its words.
 type summary struct {
-	scheme           scheme
-	hashes           int
-	bitSize, setBits int64
+	header
+	setBits int64
 }
 
 func (f *BloomFilter) summary() summary {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.bits() == nil {
-		return summary{scheme: noScheme}
+		return summary{header: header{scheme: noScheme}}
 	}
 	return f.bits().summary()
 }
 
-func (a *bitArray) summary() summary { return summary{a.scheme, a.hashes, a.bitSize(), a.setBits} }
+func (a *bitArray) summary() summary { return summary{a.header(), a.setBits} }
 
-func (s summary) fill() float64 { return float64(s.setBits) / float64(s.bitSize) }
+func (s summary) fill() float64 { return float64(s.setBits) / float64(s.bitSize()) }
 
-func (s summary) errorRate() float64 { return math.Pow(s.fill(), float64(s.hashes)) }
+// textbookRate is the chance that independent, even probes all find a set bit.
+func (s summary) textbookRate() float64 {
+	if s.setBits == 0 {
+		return 0
+	}
+	return math.Pow(s.fill(), float64(s.hashes))
+}
 
 func (s summary) count() int64 {
-	if s.setBits == s.bitSize {
+	switch s.setBits {
+	case 0:
+		return 0
+	case s.bitSize():
 		return math.MaxInt64
 	}
-	return int64(math.Round(-math.Log1p(-s.fill()) * float64(s.bitSize) / float64(s.hashes)))
+	return int64(math.Round(-math.Log1p(-s.fill()) * float64(s.bitSize()) / float64(s.hashes)))
 }

@@ -57,12 +57,12 @@ func TestStatsOfAFullFilterAsJSON(t *testing.T) {
 
 func TestStatsCombineLayers(t *testing.T) {
 	var s Stats
-	s.add(summary{mitz64, 1, 64, 32})
-	s.add(summary{mitz64, 2, 192, 96})
-	if want := (Stats{256, 128, 0.5, 2, 0.625, 44 + 67, 32, 2, 0}); s != want {
+	s.add(summary{header{mitz64, 1, 1}, 32})
+	s.add(summary{header{mitz64, 2, 3}, 96})
+	if want := (Stats{256, 128, 0.5, 2, s.EstimatedFPP, 44 + 67, 32, 2, 0}); s != want || math.Abs(s.EstimatedFPP-0.625) > 0.005 {
 		t.Errorf("got %+v, want %+v", s, want)
 	}
-	if s.add(summary{mitz64, 2, 64, 64}); s.ApproximateCount != math.MaxInt64 {
+	if s.add(summary{header{mitz64, 2, 1}, 64}); s.ApproximateCount != math.MaxInt64 {
 		t.Errorf("the count overflowed to %d", s.ApproximateCount)
 	}
 }

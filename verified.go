@@ -21,11 +21,12 @@ type Filter interface {
 // into the filter first. Over a [RotatingFilter], an expired key is absent.
 //
 // It is safe for concurrent use if the lookup is. Only [NewVerifiedFilter]
-// makes a usable one.
+// makes a usable one; any other fails as a zero [BloomFilter] does. To save it,
+// save its Filter.
 type VerifiedFilter struct {
 	counters VerifiedCounters // first, for the alignment that 64-bit atomics need
 
-	// Filter is the filter underneath. Its MightContain is not verified.
+	// Filter is the filter underneath.
 	Filter
 
 	lookup func(ctx context.Context, key interface{}) (bool, error)
@@ -42,10 +43,34 @@ type VerifiedCounters struct {
 // NewVerifiedFilter wraps filter with lookup, which says for certain whether a
 // key is present.
 func NewVerifiedFilter(filter Filter, lookup func(ctx context.Context, key interface{}) (bool, error)) (*VerifiedFilter, error) {
-	if filter == nil || lookup == nil {
+	if isNil(filter) || lookup == nil {
 		return nil, errorf(ErrInvalidArgument, "a VerifiedFilter needs both a filter and a lookup")
 	}
 	return &VerifiedFilter{Filter: filter, lookup: lookup}, nil
+}
+
+// Put calls the filter's.
+func (f *VerifiedFilter) Put(key interface{}) bool { return f.orZero().Put(key) }
+
+// PutChecked calls the filter's.
+func (f *VerifiedFilter) PutChecked(key interface{}) (bool, error) { return f.orZero().PutChecked(key) }
+
+// MightContain calls the filter's, and is not verified.
+func (f *VerifiedFilter) MightContain(key interface{}) bool { return f.orZero().MightContain(key) }
+
+// MightContainChecked calls the filter's, and is not verified.
+func (f *VerifiedFilter) MightContainChecked(key interface{}) (bool, error) {
+	return f.orZero().MightContainChecked(key)
+}
+
+// Stats calls the filter's.
+func (f *VerifiedFilter) Stats() Stats { return f.orZero().Stats() }
+
+func (f *VerifiedFilter) orZero() Filter {
+	if f.Filter == nil {
+		return &zeroFilter
+	}
+	return f.Filter
 }
 
 // Contains reports whether key is present. It calls the lookup if, and only if,

@@ -54,6 +54,9 @@ func TestVerifiedReturnsErrorsInsteadOfAnswers(t *testing.T) {
 	wantError(t, err, ErrInvalidArgument)
 	_, err = NewVerifiedFilter(f.Filter, nil)
 	wantError(t, err, ErrInvalidArgument)
+	_, err = NewVerifiedFilter((*ScalableFilter)(nil), f.lookup)
+	wantError(t, err, ErrInvalidArgument)
+	wantUninitialized(t, new(VerifiedFilter))
 	_, err = new(VerifiedFilter).Contains(ctx, "a")
 	wantError(t, err, ErrUninitialized)
 }

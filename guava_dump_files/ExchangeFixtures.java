@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
@@ -84,16 +85,27 @@ final class ExchangeFixtures {
     BloomFilter<Iterable<? extends Long>> lists =
         BloomFilter.create(Funnels.sequentialFunnel(Funnels.longFunnel()), 100, 0.01);
     BloomFilter<Integer> ints = BloomFilter.create(Funnels.integerFunnel(), 100, 0.01);
+    BloomFilter<Long> longs = BloomFilter.create(Funnels.longFunnel(), 100, 0.01);
+    BloomFilter<UUID> uuids =
+        BloomFilter.create((id, s) -> s.putLong(id.getMostSignificantBits()).putLong(id.getLeastSignificantBits()), 100, 0.01);
+    Table ids = new Table("uuid");
     List<Long> list = new ArrayList<>();
     for (int i = 0; i < 100; i++) {
       people.put(new Person(i, "key-" + i, i / 4.0));
       ints.put(i - 50);
+      longs.put(i - 50L);
+      UUID id = UUID.nameUUIDFromBytes(new byte[] {(byte) i});
+      uuids.put(id);
+      ids.add(id);
       lists.put(list);
       list.add((long) i);
     }
     write("funnel_struct.bin", snapshot(people));
     write("funnel_sequential.bin", snapshot(lists));
     write("funnel_integer.bin", snapshot(ints));
+    write("funnel_long.bin", snapshot(longs));
+    write("funnel_uuid.bin", snapshot(uuids));
+    ids.write("uuids.tsv");
   }
 
   static void estimates() throws IOException {

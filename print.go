@@ -1,0 +1,52 @@
+package bloomfilter
+
+import (
+	"fmt"
+	"io"
+)
+
+// Every filter prints as one short line under any verb, and never as its contents.
+
+func describe(kind string, s Stats) string {
+	if s.Bits == 0 {
+		return kind + "{uninitialized}"
+	}
+	return fmt.Sprintf("%s{approximate_count=%d estimated_fpp=%.3g fill_ratio=%.3g bytes=%d layers=%d}",
+		kind, s.ApproximateCount, s.EstimatedFPP, s.FillRatio, s.Bytes, s.Layers)
+}
+
+// String returns one line of the filter's statistics.
+func (f *BloomFilter) String() string { return describe("BloomFilter", f.Stats()) }
+
+// Format prints what String returns, whatever the verb.
+func (f *BloomFilter) Format(s fmt.State, _ rune) { io.WriteString(s, f.String()) }
+
+// String returns one line of the filter's statistics.
+func (f *ScalableFilter) String() string { return describe("ScalableFilter", f.Stats()) }
+
+// Format prints what String returns, whatever the verb.
+func (f *ScalableFilter) Format(s fmt.State, _ rune) { io.WriteString(s, f.String()) }
+
+// String returns one line of the filter's statistics.
+func (f *RotatingFilter) String() string { return describe("RotatingFilter", f.Stats()) }
+
+// Format prints what String returns, whatever the verb.
+func (f *RotatingFilter) Format(s fmt.State, _ rune) { io.WriteString(s, f.String()) }
+
+// String returns one line of the filter's statistics.
+func (f *VerifiedFilter) String() string { return describe("VerifiedFilter", f.Stats()) }
+
+// Format prints what String returns, whatever the verb.
+func (f *VerifiedFilter) Format(s fmt.State, _ rune) { io.WriteString(s, f.String()) }
+
+// String returns one line of the filter's statistics.
+func (f *CuckooFilter) String() string { return describe("CuckooFilter", f.Stats()) }
+
+// Format prints what String returns, whatever the verb.
+func (f *CuckooFilter) Format(s fmt.State, _ rune) { io.WriteString(s, f.String()) }
+
+// String returns one line of the table's statistics.
+func (t CuckooTable) String() string { return describe("CuckooTable", t.Stats()) }
+
+// Format prints what String returns, whatever the verb.
+func (t CuckooTable) Format(s fmt.State, _ rune) { io.WriteString(s, t.String()) }

@@ -1,0 +1,74 @@
+package bloomfilter
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+)
+
+// A format is one of this package's own saved forms. docs/formats.md has the layouts.
+type format struct {
+	kind    string // the type that reads it
+	mark    string
+	version byte // the one that is written; all before it are read too
+}
+
+var (
+	scalableFormat = format{"ScalableFilter", "BFSC", 1}
+	rotatingFormat = format{"RotatingFilter", "BFRO", 1}
+	cuckooFormat   = format{"CuckooFilter", "BFCK", 1}
+	tableFormat    = format{"CuckooTable", "BFCT", 1}
+)
+
+func (f format) start() string { return f.mark + string(f.version) }
+
+// start reads a format's mark, and returns the version.
+func (c *cursor) start(f format) uint64 {
+	if string(c.take(uint64(len(f.mark)))) != f.mark {
+		c.invalid("a saved %s starts with %q, and this does not", f.kind, f.mark)
+	}
+	version := c.number(1)
+	if version < 1 || version > uint64(f.version) {
+		c.invalid("format version is %d, and this release reads up to %d; upgrade the library", version, f.version)
+	}
+	return version
+}
+
+// An envelope is a mark, a version and the total size, then a body, and then a
+// checksum of all that.
+const (
+	checksumSize = 4
+	envelopeSize = 4 + 1 + 8 + checksumSize
+)
+
+// openEnvelope starts a saved form. Once its body is written, seal ends it.
+func (s saver) openEnvelope(f format, bodySize int64) encoder {
+	e := s(envelopeSize + bodySize)
+	e.sealed = true
+	copy(e.room(len(f.start())), f.start())
+	e.numbers(envelopeSize + bodySize)
+	return e
+}
+
+func (e *encoder) seal() {
+	e.sum()
+	e.sealed = false
+	binary.BigEndian.PutUint32(e.room(checksumSize), e.checksum)
+}
+
+// readEnvelope checks a saved form. The cursor that it returns holds any error,
+// and covers the body.
+func readEnvelope(data []byte, f format) (c *cursor, version uint64) {
+	c = &cursor{data: data}
+	version = c.start(f)
+	end := len(data) - checksumSize
+	if size := c.number(8); size > uint64(len(data)) {
+		c.fail(truncatedf("the header promises %d bytes and there are %d", size, len(data)))
+	} else if size < uint64(len(data)) || size < envelopeSize {
+		c.invalid("the header promises %d bytes and there are %d", size, len(data))
+	} else if binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
+		c.invalid("the checksum does not match, so the data is damaged")
+	} else {
+		c.data = data[:end]
+	}
+	return c, version
+}
