@@ -3,6 +3,7 @@ package bloomfilter
 import (
 	"bytes"
 	"context"
+	"io"
 	"sync/atomic"
 	"testing"
 )
@@ -146,7 +147,11 @@ func TestEveryGrowingFilterMethodAtOnce(t *testing.T) {
 			if key == stormKey(0, keysPerWriter/2) {
 				clock.advance(window)
 			}
-			verified.Put(key)
+			if writer == 1 {
+				f.PutBatch([]int64{key})
+			} else {
+				verified.Put(key)
+			}
 		},
 			s.holds(t, func() (Filter, error) { return f, nil }),
 			s.holds(t, func() (Filter, error) {
@@ -159,6 +164,11 @@ func TestEveryGrowingFilterMethodAtOnce(t *testing.T) {
 				verified.Contains(context.Background(), stormKey(0, 0))
 				verified.Counters()
 				f.Stats()
+				f.MightContainBatch([]int{1, 2}, make([]bool, 2))
+				f.(io.WriterTo).WriteTo(io.Discard)
+				if r, ok := f.(*RotatingFilter); ok {
+					r.PutIfAbsent("b")
+				}
 			})
 	}
 }

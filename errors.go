@@ -31,7 +31,7 @@ var (
 
 	// ErrOverCapacity reports that a filter has reached its [WithMaxBytes] cap.
 	// It still stores every key.
-	ErrOverCapacity = errors.New("bloomfilter: the key is stored, but the byte cap is reached and the error rate is no longer held; raise the cap")
+	ErrOverCapacity = errors.New("bloomfilter: the key is stored, but the byte cap is reached and the error rate is no longer held; restore a save into a filter with a higher WithMaxBytes")
 
 	// ErrFull reports an insert for which a cuckoo filter or table has no room.
 	// Nothing was changed.

@@ -101,13 +101,15 @@ func FuzzFromJavaSerialized(f *testing.F) {
 // fuzzSaved gives a reader each input as it is, and again with its size and
 // checksum mended, so that the fuzzer gets past them.
 func fuzzSaved(f *testing.F, golden string, empty func(*testing.T, *fakeClock) saveable) {
-	f.Add(testdata(f, golden))
+	f.Add(testdata(f, golden+"_v1.bin"))
+	f.Add(testdata(f, golden+"_v2.bin"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, data := range [][]byte{data, reseal(data)} {
 			clock := newClock()
 			filter, again := empty(t, clock), empty(t, clock)
 			if accepted(t, filter.UnmarshalBinary(data)) {
-				wantBytes(t, marshal(t, filter), data)
+				must(t, again.UnmarshalBinary(marshal(t, filter)))
+				wantBytes(t, marshal(t, again), marshal(t, filter))
 				putNumbers(filter, 0, 300)
 				clock.advance(time.Hour)
 				wantUsable(t, filter)
@@ -119,11 +121,11 @@ func fuzzSaved(f *testing.F, golden string, empty func(*testing.T, *fakeClock) s
 }
 
 func FuzzScalableUnmarshal(f *testing.F) {
-	fuzzSaved(f, "scalable_v1.bin", func(*testing.T, *fakeClock) saveable { return new(ScalableFilter) })
+	fuzzSaved(f, "scalable", func(*testing.T, *fakeClock) saveable { return new(ScalableFilter) })
 }
 
 func FuzzRotatingUnmarshal(f *testing.F) {
-	fuzzSaved(f, "rotating_v1.bin", func(t *testing.T, c *fakeClock) saveable { return newRotating(t, 1, 0.1, c) })
+	fuzzSaved(f, "rotating", func(t *testing.T, c *fakeClock) saveable { return newRotating(t, 1, 0.1, c) })
 }
 
 func FuzzCuckooFromBytes(f *testing.F) {

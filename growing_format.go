@@ -1,167 +1,179 @@
 package bloomfilter
 
 import (
+	"encoding/binary"
 	"math"
-	"sync"
 	"time"
 )
 
-// The saved forms of ScalableFilter and RotatingFilter. docs/formats.md has the layout.
-const (
-	stackOverhead = 1 + 8 + 8     // layer count, capacity, held
-	maxLayers     = math.MaxUint8 // the layer count is one byte
-)
+// The saved forms of ScalableFilter and RotatingFilter. docs/formats.md has the layouts.
 
-// AppendBinary appends the filter's versioned, checksummed saved form to b.
-func (f *ScalableFilter) AppendBinary(b []byte) ([]byte, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if len(f.stack.layers) == 0 {
-		return b, ErrUninitialized
+// generations returns how many share the rate and the byte cap.
+func (f format) generations() int64 {
+	if f == rotatingFormat {
+		return 2
 	}
-	return appendSaved(b, scalableFormat, f.growth, nil, f.stack)
+	return 1
 }
 
-// MarshalBinary is [ScalableFilter.AppendBinary] to a new slice.
-func (f *ScalableFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary(nil) }
-
-// UnmarshalBinary replaces the filter, its rate and byte cap included, with a
-// saved one of any size. After an error the filter is as it was.
-func (f *ScalableFilter) UnmarshalBinary(data []byte) error {
-	c, g := openSaved(data, scalableFormat)
-	s := readStack(c, g, 1)
-	if err := c.end(); err != nil {
-		return err
+func (g *growing) save(to saver, f format) encoder {
+	s := g.state()
+	if s == nil {
+		return encoder{err: ErrUninitialized}
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.growth, f.stack = g, s
-	f.republish()
-	return nil
-}
-
-// MarshalText returns the saved form in standard, padded base64.
-func (f *ScalableFilter) MarshalText() ([]byte, error) { return appendText(nil, f) }
-
-// UnmarshalText is [ScalableFilter.UnmarshalBinary] for base64.
-func (f *ScalableFilter) UnmarshalText(text []byte) error { return unmarshalText(text, f) }
-
-// AppendBinary appends the filter's versioned, checksummed saved form to b.
-func (f *RotatingFilter) AppendBinary(b []byte) ([]byte, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	r := &f.state
-	if r.window == 0 {
-		return b, ErrUninitialized
+	fields := []int64{s.growth.keys, int64(math.Float64bits(s.growth.rate)), s.growth.maxBytes}
+	if f == rotatingFormat {
+		start := s.wallStart(g.own.clock.now())
+		fields = append(fields, int64(s.window), start.Unix(), int64(start.Nanosecond()), s.generation, int64(len(s.older)))
+		for _, r := range s.older {
+			fields = append(fields, r.rotations)
+		}
 	}
-	// Only wall time can be saved. If the wall clock has been set since the
-	// generation began, move its start along, so that its age stays right.
-	now := r.clock.now()
-	start := r.start.Add((now.Round(0).Sub(r.start) - now.Sub(r.start)).Truncate(time.Millisecond))
-	fields := []int64{int64(r.window), start.Unix(), int64(start.Nanosecond()), r.generation}
-	return appendSaved(b, rotatingFormat, r.growth, fields, r.current, r.previous)
-}
-
-// MarshalBinary is [RotatingFilter.AppendBinary] to a new slice.
-func (f *RotatingFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary(nil) }
-
-// UnmarshalBinary replaces the filter, its rate, window and byte cap included,
-// with a saved one of any size. The time since it was saved counts towards
-// expiry. The receiver keeps its clock, which for a zero value is the system's.
-// After an error the filter is as it was.
-func (f *RotatingFilter) UnmarshalBinary(data []byte) error {
-	c, g := openSaved(data, rotatingFormat)
-	window, seconds, nanoseconds, generation := readCount(c), int64(c.number(8)), readCount(c), readCount(c)
-	if window == 0 || nanoseconds >= 1e9 {
-		c.invalid("the window or its start is out of range")
-	}
-	r := rotation{window: time.Duration(window), start: time.Unix(seconds, nanoseconds), generation: generation, growth: g}
-	r.current = readStack(c, g, 1)
-	r.previous = readStack(c, g, 0)
-	if err := c.end(); err != nil {
-		return err
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	r.clock = f.state.clock
-	// Take the start from now, to go by the monotonic clock from here on.
-	now := r.clock.now()
-	if start := now.Add(r.start.Sub(now)); start.Equal(r.start) {
-		r.start = start
-	}
-	f.state = r
-	f.republish()
-	return nil
-}
-
-// MarshalText returns the saved form in standard, padded base64.
-func (f *RotatingFilter) MarshalText() ([]byte, error) { return appendText(nil, f) }
-
-// UnmarshalText is [RotatingFilter.UnmarshalBinary] for base64.
-func (f *RotatingFilter) UnmarshalText(text []byte) error { return unmarshalText(text, f) }
-
-func appendSaved(b []byte, f format, g growth, fields []int64, stacks ...stack) ([]byte, error) {
-	fields = append([]int64{g.keys, int64(math.Float64bits(g.rate)), g.maxBytes}, fields...)
 	size := int64(8 * len(fields))
-	for _, s := range stacks {
-		size += stackOverhead
-		for _, a := range s.layers {
-			size += a.header().size()
-		}
+	for _, l := range s.generations() {
+		size += 3*8 + int64(headerSize*len(l)) + l.bytes()
 	}
-	e := appendTo(b).openEnvelope(f, size)
+	e := to.openEnvelope(f, size)
 	e.numbers(fields...)
-	for _, s := range stacks {
-		e.room(1)[0] = byte(len(s.layers))
-		e.numbers(s.capacity, s.held)
-		for _, a := range s.layers {
-			e.snapshot(a, new(sync.Mutex))
+	for _, l := range s.generations() {
+		e.numbers(int64(len(l)))
+		for _, layer := range l {
+			e.snapshot(&layer.bitArray, &g.mu)
 		}
+		// The count comes last, so that it includes every key in those words.
+		g.mu.Lock()
+		held := l.newest().held
+		g.mu.Unlock()
+		e.numbers(l.newest().capacity, held)
 	}
 	e.seal()
-	return e.appended(b)
+	return e
 }
 
-func openSaved(data []byte, f format) (*cursor, growth) {
-	c, _ := readEnvelope(data, f)
-	g := growth{readCount(c), math.Float64frombits(c.number(8)), readCount(c)}
-	if g.keys == 0 || checkPlan(0, g.rate) != nil {
-		c.invalid("a plan for %d keys at error rate %v is out of range", g.keys, g.rate)
+func (g *growing) restore(data []byte, f format) error {
+	s, err := readState(data, f)
+	if err != nil {
+		return err
 	}
-	return c, g
-}
-
-func readCount(c *cursor) int64 {
-	n := int64(c.number(8))
-	if n < 0 {
-		c.invalid("the count before offset %d is negative", c.offset)
+	maxBytes := s.growth.maxBytes
+	if g.own.maxBytes != 0 {
+		maxBytes = shareOf(g.own.maxBytes, f.generations())
 	}
-	return n
-}
-
-func readStack(c *cursor, g growth, leastLayers int) (s stack) {
-	count := int(c.number(1))
-	s.capacity, s.held = readCount(c), readCount(c)
-	if count < leastLayers || count == 0 && s.capacity|s.held != 0 {
-		c.invalid("the filter has no layers")
-	}
-	for len(s.layers) < count && c.err == nil {
-		h, err := parseHeader(c.take(headerSize), unlimited)
-		c.fail(err)
-		if payload := c.take(8 * uint64(h.words)); c.err == nil {
-			s.layers = append(s.layers, h.decode(payload))
+	s.setCap(maxBytes)
+	if f == rotatingFormat {
+		s.restart(g.own.clock.now())
+		if g.own.window != 0 {
+			s.setWindow(g.own.window)
 		}
 	}
-	if c.err != nil || count == 0 {
-		return s
+	g.replace(s)
+	return nil
+}
+
+// setCap changes a restored state's byte cap, and drops nothing to meet it.
+func (s *state) setCap(maxBytes int64) {
+	raised := maxBytes > s.growth.maxBytes
+	s.growth.maxBytes = maxBytes
+	if _, fit := s.growth.size(nil, s.growth.keys); fit < s.growth.keys {
+		s.growth.keys = fit
+	}
+	for _, l := range s.generations() {
+		if newest := l.newest(); raised && newest.overfull() {
+			if _, _, canGrow := s.growth.next(l); canGrow {
+				newest.held = newest.capacity
+			}
+		}
+	}
+}
+
+func readState(data []byte, f format) (*state, error) {
+	c, version := readEnvelope(data, f)
+	s := &state{growth: growth{c.count(), math.Float64frombits(c.number(8)), c.count()}}
+	if g := s.growth; g.keys == 0 || !(g.rate >= leastRate/2 && g.rate < 1) {
+		c.invalid("a plan for %d keys at error rate %v is out of range", g.keys, g.rate)
+	}
+	if f == rotatingFormat {
+		window, seconds, nanoseconds := c.count(), int64(c.number(8)), c.count()
+		if window == 0 || nanoseconds >= 1e9 {
+			c.invalid("the window or its start is out of range")
+		}
+		s.schedule = schedule{window: time.Duration(window), start: time.Unix(seconds, nanoseconds), generation: c.count()}
+	}
+	if version == 1 {
+		s.readVersion1(c)
+	} else {
+		s.readVersion2(c)
+	}
+	if len(s.current) == 0 {
+		c.invalid("the filter has no layers")
+	}
+	if err := c.end(); err != nil {
+		return nil, err
 	}
 	// The plan decides what later Puts allocate. Tie it to the layers that
 	// came with it, so that a few bytes cannot ask for gigabytes.
-	var whole Stats
-	s.layers.addTo(&whole)
-	backs := func(layer int, keys int64) bool { return g.words(layer, keys) <= 2*int64(len(s.layers[layer].words)) }
-	if s.capacity == 0 || !backs(0, g.keys) || !backs(count-1, s.capacity) || whole.Bytes > g.maxBytes {
-		c.invalid("the layers do not fit the saved capacity, error rate and byte cap")
+	backs := func(layer int, keys int64) bool {
+		return keys > 0 && s.growth.design(layer).words(keys) <= 2*int64(len(s.current[layer].words))+maxHashes
 	}
-	return s
+	if !backs(0, s.growth.keys) || !backs(len(s.current)-1, s.current.newest().capacity) {
+		return nil, errorf(ErrInvalidSnapshot, "the layers do not fit the saved capacity and error rate")
+	}
+	return s, nil
+}
+
+func (s *state) readVersion1(c *cursor) {
+	read := func() layers {
+		count, capacity, held := int64(c.number(1)), c.count(), c.count()
+		return readLayers(c, count).holding(capacity, held)
+	}
+	if s.current = read(); s.window != 0 {
+		if previous := read(); previous != nil {
+			s.older = []retired{{previous, 1}}
+		}
+	}
+}
+
+func (s *state) readVersion2(c *cursor) {
+	read := func() layers { return readLayers(c, c.count()).holding(c.count(), c.count()) }
+	if s.window != 0 {
+		for left := c.count(); left > 0 && c.err == nil; left-- {
+			s.older = append(s.older, retired{rotations: c.count()})
+		}
+	}
+	for i := 0; i < len(s.older) && c.err == nil; i++ {
+		if s.older[i].layers = read(); s.older[i].layers == nil || s.older[i].rotations == 0 {
+			c.invalid("an older generation has no layers, or no time left")
+		}
+	}
+	s.current = read()
+}
+
+func readLayers(c *cursor, count int64) (l layers) {
+	if count > maxLayers {
+		c.invalid("a generation has %d layers, and may have %d", count, maxLayers)
+	}
+	for int64(len(l)) < count {
+		start := c.take(headerSize)
+		if c.err != nil {
+			return nil
+		}
+		h := header{mitz64, int(start[1]), int(int32(binary.BigEndian.Uint32(start[2:])))}
+		if start[0] == blocked.ordinal() && h.hashes%blockWords == 0 && h.words%blockWords == 0 {
+			h.scheme = blocked
+		} else if start[0] != mitz64.ordinal() {
+			c.invalid("the layer before offset %d is of no known kind", c.offset)
+		}
+		c.fail(h.check(unlimited))
+		if payload := c.take(8 * uint64(h.words)); c.err == nil {
+			l = append(l, &layer{bitArray: *h.decode(payload)})
+		}
+	}
+	return l
+}
+
+func (l layers) holding(capacity, held int64) layers {
+	if l != nil {
+		l.newest().capacity, l.newest().held = capacity, held
+	}
+	return l
 }

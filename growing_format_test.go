@@ -1,11 +1,14 @@
 package bloomfilter
 
 import (
+	"bytes"
 	"encoding"
 	"encoding/binary"
 	"encoding/json"
 	"hash/crc32"
 	"math"
+	"math/bits"
+	"strings"
 	"testing"
 )
 
@@ -13,6 +16,8 @@ type saveable interface {
 	Filter
 	encoding.BinaryMarshaler
 	encoding.BinaryUnmarshaler
+	PutBatch(keys interface{}) (int, error)
+	MightContainBatch(keys interface{}, results []bool) error
 }
 
 func marshal(t testing.TB, f encoding.BinaryMarshaler) []byte {
@@ -32,42 +37,132 @@ func reseal(data []byte) []byte {
 	return data
 }
 
-// goldenFilters returns the filters in testdata: the numbers 0 to 99, of which
-// the rotating one got the last 30 in its second window.
+// goldenFilters returns the filters in testdata, of either version: the numbers 0
+// to 99, of which the rotating one got the last 30 in its second window.
 func goldenFilters(t testing.TB, clock *fakeClock) map[string]saveable {
 	scalable, rotating := newScalable(t, 20, 0.01), newRotating(t, 20, 0.01, clock, WithMaxBytes(1<<20))
+	lowRate := newScalable(t, 20, 1e-9)
 	putNumbers(scalable, 0, 100)
+	putNumbers(lowRate, 0, 100)
 	putNumbers(rotating, 0, 70)
 	clock.advance(window + 5)
 	putNumbers(rotating, 70, 100)
-	return map[string]saveable{"scalable_v1.bin": scalable, "rotating_v1.bin": rotating}
+	return map[string]saveable{"scalable_v2.bin": scalable, "scalable_low_rate_v2.bin": lowRate, "rotating_v2.bin": rotating}
+}
+
+func restoreGolden(t *testing.T, name string, clock *fakeClock) (f saveable) {
+	if f = new(ScalableFilter); strings.HasPrefix(name, "rotating") {
+		f = newRotating(t, 1, 0.5, clock)
+	}
+	must(t, f.UnmarshalBinary(testdata(t, name)))
+	wantNumbers(t, f, 0, 100)
+	return f
 }
 
 func TestGoldenFilesOpenAndCarryOnLikeTheOriginals(t *testing.T) {
-	clock := newClock()
-	originals := goldenFilters(t, clock)
-	restored := map[string]saveable{"scalable_v1.bin": new(ScalableFilter), "rotating_v1.bin": newRotating(t, 1, 0.5, clock)}
-	for name, f := range restored {
-		wantBytes(t, marshal(t, originals[name]), testdata(t, name))
-		must(t, f.UnmarshalBinary(testdata(t, name)))
-		wantNumbers(t, f, 0, 100)
-	}
-	for round := 1; round < 4; round++ {
-		for name, f := range restored {
-			putNumbers(f, 1000*round, 1000*round+500)
-			putNumbers(originals[name], 1000*round, 1000*round+500)
-			wantBytes(t, marshal(t, f), marshal(t, originals[name]))
+	for name := range goldenFilters(t, newClock()) {
+		clock := newClock()
+		original := goldenFilters(t, clock)[name]
+		wantBytes(t, marshal(t, original), testdata(t, name))
+		restored := restoreGolden(t, name, clock)
+		for round := 1; round < 4; round++ {
+			putNumbers(restored, 1000*round, 1000*round+500)
+			putNumbers(original, 1000*round, 1000*round+500)
+			wantBytes(t, marshal(t, restored), marshal(t, original))
+			clock.advance(window)
 		}
-		clock.advance(window)
 	}
 }
 
-func TestSavedLayersAreGuavaSnapshots(t *testing.T) {
-	data := testdata(t, "scalable_v1.bin")
-	const start = 13 + 24 + 17
-	first, err := FromBytes(data[start : start+6+8*binary.BigEndian.Uint32(data[start+2:])])
+// The documented layout, a bit at a time.
+func TestSavedLayersHaveTheDocumentedBits(t *testing.T) {
+	data := testdata(t, "scalable_low_rate_v2.bin")[13+24+8:]
+	blocks, perKey := uint64(binary.BigEndian.Uint32(data[2:])/8), int(data[1]/8)
+	want := make([]byte, 64*blocks)
+	for k := int64(0); k < 20; k++ {
+		d := murmur3(GetBytes(k))
+		for i := 0; i < perKey; i++ {
+			block, _ := bits.Mul64(d.h1, blocks)
+			for word := uint64(0); word < 8; word++ {
+				bit := 512*block + 64*word + d.h2>>(6*word)%64
+				want[bit/8^7] |= 1 << (bit % 8)
+			}
+			d = finalize(d.h1+0x9E3779B97F4A7C15, d.h2)
+		}
+	}
+	wantBytes(t, data[:6+len(want)], append([]byte{2, 32, 0, 0, 0, byte(8 * blocks)}, want...))
+}
+
+func TestVersion1OpensGrowsAndSavesAgain(t *testing.T) {
+	for _, name := range []string{"scalable_v1.bin", "rotating_v1.bin"} {
+		clock := newClock()
+		clock.advance(window + 5)
+		f := restoreGolden(t, name, clock)
+		wantDamageRefused(t, testdata(t, name), f.UnmarshalBinary)
+		for _, keys := range []int{100, 130, 20000} {
+			putNumbers(f, 100, keys)
+			before := f.Stats()
+			must(t, f.UnmarshalBinary(marshal(t, f)))
+			if wantNumbers(t, f, 0, keys); f.Stats() != before || before.EstimatedFPP > 0.01 {
+				t.Errorf("%s: %+v became %+v", name, before, f.Stats())
+			}
+		}
+		clock.advance(window)
+		wantNumbers(t, f, 70, 20000)
+	}
+}
+
+func TestAStalledSaveBlocksNothingAndCountsTheKeysThatItHolds(t *testing.T) {
+	f, next := newScalable(t, 100000, 0.01), 1000
+	putNumbers(f, 0, next)
+	var saved bytes.Buffer
+	n, err := f.WriteTo(writerFunc(func(p []byte) (int, error) {
+		putNumbers(f, next, next+20000)
+		next += 20000
+		return saved.Write(p)
+	}))
 	must(t, err)
-	wantNumbers(t, first, 0, 20)
+	var restored ScalableFilter
+	must(t, restored.UnmarshalBinary(saved.Bytes()))
+	wantNumbers(t, &restored, 0, 1000)
+	if held := restored.state().current.newest().held; n != int64(saved.Len()) || held < restored.Stats().ApproximateCount {
+		t.Errorf("%d of %d bytes; %d keys counted in %+v", n, saved.Len(), held, restored.Stats())
+	}
+}
+
+func TestARestoreKeepsTheReceiversCap(t *testing.T) {
+	clock := newClock()
+	for _, create := range []func(...Option) saveable{
+		func(o ...Option) saveable { return newScalable(t, 100, 0.01, o...) },
+		func(o ...Option) saveable { return newRotating(t, 100, 0.01, clock, o...) },
+	} {
+		full := create(WithMaxBytes(4000))
+		for generation := 0; generation < 2; generation++ {
+			clock.advance(window)
+			putNumbers(full, 0, 2500)
+		}
+		for _, c := range []struct {
+			receiver saveable
+			want     error
+		}{{create(), ErrOverCapacity}, {create(WithMaxBytes(1000)), ErrOverCapacity}, {create(WithMaxBytes(1 << 20)), nil}} {
+			f := c.receiver
+			must(t, f.UnmarshalBinary(marshal(t, full)))
+			putNumbers(f, 2500, 5000)
+			must(t, f.UnmarshalBinary(marshal(t, f)))
+			wantNumbers(t, f, 0, 5000)
+			if _, err := f.PutChecked("a"); err != c.want || (f.Stats().Bytes > full.Stats().Bytes) != (c.want == nil) {
+				t.Errorf("%v: error %v, want %v", f, err, c.want)
+			}
+		}
+	}
+
+	small := newRotating(t, 1, 0.1, clock, WithMaxBytes(200))
+	must(t, small.UnmarshalBinary(marshal(t, newRotating(t, 100000, 1e-9, clock))))
+	clock.advance(2 * window)
+	small.Put("a")
+	if must(t, new(RotatingFilter).UnmarshalBinary(marshal(t, small))); small.Stats().Bytes > 200 {
+		t.Errorf("a new generation ignores the cap: %v", small)
+	}
 }
 
 func wantDamageRefused(t *testing.T, data []byte, read func([]byte) error) {
@@ -90,28 +185,33 @@ func TestAnyFlippedBitOrTruncationIsRefused(t *testing.T) {
 }
 
 func TestSavedFieldsAreCheckedBehindTheChecksum(t *testing.T) {
-	const version, keys, rate, maxBytes, window, nanoseconds, count, capacity, layer = 4, 13, 21, 29, 37, 53, 69, 70, 86
+	const version, keys, rate, window, nanoseconds, older, rotations, count, layer, capacity = 4, 13, 21, 37, 53, 69, 77, 85, 93, -20
 	for _, c := range []struct {
 		offset  int
 		value   uint64
 		mention string
 	}{
-		{version, 2 << 56, "version is 2"},
+		{version, 3 << 56, "version is 3"},
 		{keys, 0, "0 keys"},
 		{keys, 1 << 63, "negative"},
 		{keys, 1 << 30, "do not fit"},
 		{rate, math.Float64bits(math.NaN()), "NaN"},
-		{rate, math.Float64bits(1e-15), "do not fit"},
-		{maxBytes, 8, "do not fit"},
+		{rate, math.Float64bits(1e-300), "out of range"},
 		{window, 0, "window"},
 		{nanoseconds, 1e9, "start"},
-		{count, 0, "no layers"},
+		{older, 1 << 60, ""},
+		{rotations, 0, "no time left"},
+		{count, 0, ""},
+		{count, 256, "256 layers"},
 		{capacity, 0, "do not fit"},
 		{capacity, 1 << 30, "do not fit"},
-		{layer, 0x0107_0fffffff_0000, "truncated"},
+		{layer, 0x0208_0ffffff8_0000, "truncated"},
+		{layer, 0x0207_00000008_0000, "no known kind"},
+		{layer, 0x0208_00000007_0000, "no known kind"},
+		{layer, 0x0200_00000008_0000, "hash count is 0"},
 	} {
-		data := testdata(t, "rotating_v1.bin")
-		binary.BigEndian.PutUint64(data[c.offset:], c.value)
+		data := testdata(t, "rotating_v2.bin")
+		binary.BigEndian.PutUint64(data[(c.offset+len(data))%len(data):], c.value)
 		wantAllocatedAtMost(t, 64<<10, func() {
 			wantError(t, new(RotatingFilter).UnmarshalBinary(reseal(data)), ErrInvalidSnapshot, c.mention)
 		})
@@ -119,7 +219,7 @@ func TestSavedFieldsAreCheckedBehindTheChecksum(t *testing.T) {
 }
 
 func TestEveryStateOfACappedFilterReopens(t *testing.T) {
-	for limit := 16; limit < 3000; limit += 97 {
+	for limit := 64; limit < 3000; limit += 97 {
 		f := newScalable(t, 1, 0.1, WithMaxBytes(limit))
 		for n := 1; n < 4000; n *= 3 {
 			putNumbers(f, 0, n)

@@ -5,7 +5,7 @@ import (
 	"sort"
 )
 
-// A growth sizes the layers of a stack, after Almeida and others' "Scalable
+// A growth sizes the layers of a generation, after Almeida and others' "Scalable
 // Bloom Filters". Each layer holds twice the keys of the one before, and layer
 // i may use firstShare * tightening^i of the error rate. Those shares add up to
 // 5/6, which leaves room for the luck of a particular set of keys.
@@ -19,83 +19,108 @@ const (
 	firstShare = 0.125
 	tightening = 0.85
 	noCap      = math.MaxInt64
+	maxLayers  = 255
+
+	// Two of a billion keys share their whole 128-bit hash more often than this.
+	leastRate = 1e-30
 
 	// maxLayerWords is what both the format and this platform's int allow. Both
 	// are one less than a power of two, so the smaller is their common bits.
-	maxLayerWords = maxWords & int64(noLimit/8)
+	maxLayerWords = maxWords & int64(noLimit/8) &^ (blockWords - 1)
 )
 
 // newGrowth divides the rate and the cap among a number of generations.
-func newGrowth(keys int, rate float64, maxBytes int64, generations int64) (growth, error) {
+func newGrowth(keys int, rate float64, maxBytes, generations int64) (growth, error) {
 	if err := checkPlan(keys, rate); err != nil {
 		return growth{}, err
 	}
-	g := growth{int64(keys), rate / float64(generations), maxBytes}
+	g := growth{int64(keys), rate / float64(generations), shareOf(maxBytes, generations)}
 	if keys == 0 {
 		g.keys = 1
 	}
-	limit := maxBytes / generations
-	if maxBytes == noCap {
-		// At a very low rate even a few keys need a huge layer: see layerRate.
-		limit = int64(math.Min(math.Max(DefaultMaxSerializedSize, 16*float64(keys)), 8*float64(maxLayerWords)))
-	} else {
-		g.maxBytes = limit
+	if rate < leastRate {
+		return g, errorf(ErrInvalidArgument, "error rate is %v, and a 128-bit hash cannot promise less than %v", rate, leastRate)
 	}
-	if words := g.words(0, g.keys); words > maxLayerWords {
-		return growth{}, errorf(ErrTooLarge, "%d keys at error rate %v need a first layer larger than the format allows; start with fewer or raise the rate", keys, rate)
-	} else if 8*words > limit {
-		return growth{}, errorf(ErrTooLarge, "%d keys at error rate %v need a first layer of %d bytes, over the limit of %d; raise the rate or WithMaxBytes", keys, rate, 8*words, limit)
+	switch words := g.design(0).words(g.keys); {
+	case words > maxLayerWords:
+		return g, errorf(ErrTooLarge, "%d keys at error rate %v need a first layer larger than the format allows; start with fewer or raise the rate", keys, rate)
+	case 8*words > g.maxBytes:
+		return g, errorf(ErrTooLarge, "%d keys at error rate %v need a first layer of %d bytes, over the limit of %d; raise the rate or WithMaxBytes", keys, rate, 8*words, g.maxBytes)
 	}
 	return g, nil
 }
 
-// layerRate bounds the false-positive rate of a layer that holds the given keys.
-//
-// The first term is the textbook's. The second is what Guava's probes add: a
-// key's bits follow from just two numbers below the bit size, so a key can
-// share both with a stored one, or have a step that revisits its own bits. Its
-// factor measures 2 to 12 when the word count is odd, but about 1.6 times the
-// hash count when that is a power of two. So layers have odd word counts.
-func layerRate(keys, words int64, hashes int) float64 {
-	n, m, k := float64(keys), 64*float64(words), float64(hashes)
-	return math.Pow(-math.Expm1(-k*n/m), k) + 16*n/(m*m)
+// shareOf returns one generation's share of a byte cap, of which 0 is none.
+func shareOf(maxBytes, generations int64) int64 {
+	if maxBytes == 0 || maxBytes == noCap {
+		return noCap
+	}
+	return maxBytes / generations
 }
 
-// target returns the rate and the hash count of a layer.
-func (g growth) target(layer int) (rate float64, hashes int) {
-	rate = g.rate * firstShare * math.Pow(tightening, float64(layer))
-	return rate, int(math.Min(math.Round(-math.Log2(rate)), maxHashes))
+// A design is how a layer meets its share of the rate.
+type design struct {
+	blocks int64   // for each key
+	load   float64 // the most that a block may be chosen, on average
 }
 
-// words returns the least odd number of words in which a layer holds the given
-// keys, or more than maxLayerWords if there is none.
-func (g growth) words(layer int, keys int64) int64 {
-	rate, hashes := g.target(layer)
-	return 1 + 2*int64(sort.Search(int(maxLayerWords/2+1), func(half int) bool {
-		return layerRate(keys, 1+2*int64(half), hashes) <= rate
-	}))
+// design gives a block about 8 bits of the rate, where it is most compact, but
+// up to 12 where that spares every key a second cache miss.
+func (g growth) design(layer int) design {
+	bits := -math.Log2(g.rate) - math.Log2(firstShare) - float64(layer)*math.Log2(tightening)
+	blocks := math.Min(math.Max(1, math.Floor(bits/8+0.4)), maxHashes/blockWords)
+	rate := math.Exp2(-bits / blocks)
+	const steps = 32 // to a key, so that every platform finds the same load
+	load := 1 + sort.Search(128*steps, func(step int) bool { return blockRate(float64(step+2)/steps) > rate })
+	return design{int64(blocks), float64(load) / steps}
 }
 
-// size plans a layer for about the given keys, after layers that take usedBytes.
-// It returns the layer's words and the keys that it can really hold.
-func (g growth) size(layer int, keys, usedBytes int64) (words, capacity int64) {
-	wanted := g.words(layer, keys)
-	words = wanted
+// words returns the size of a layer for some keys, or more than maxLayerWords.
+func (d design) words(keys int64) int64 {
+	blocks := math.Ceil(float64(keys) * float64(d.blocks) / d.load)
+	return blockWords * int64(math.Min(math.Max(blocks, float64(d.blocks)), maxWords))
+}
+
+func (d design) capacity(words int64) int64 {
+	return int64(float64(words/blockWords) * d.load / float64(d.blocks))
+}
+
+// size plans the next layer, for about the given keys if the cap allows.
+func (g growth) size(after layers, keys int64) (h header, capacity int64) {
+	d := g.design(len(after))
+	words := d.words(keys)
 	// A layer that leaves no room for the next takes all that the cap has left.
-	if room := (g.maxBytes - usedBytes) / 8; 3*words > room {
-		words = (room - 1) | 1
+	if room := (g.maxBytes - after.bytes()) / 8; 3*words > room {
+		words = room &^ (blockWords - 1)
+	} else if len(after) == 0 {
+		return header{blocked, int(blockWords * d.blocks), int(words)}, keys
 	}
 	if words > maxLayerWords {
 		words = maxLayerWords
 	}
-	if words == wanted {
-		return words, keys
+	if words < blockWords && len(after) == 0 { // under the cap of a restore
+		words = blockWords
 	}
-	rate, hashes := g.target(layer)
-	for step := int64(1) << 37; step > 0 && words > 0; step /= 2 {
-		if layerRate(capacity+step, words, hashes) <= rate {
-			capacity += step
-		}
+	return header{blocked, int(blockWords * d.blocks), int(words)}, d.capacity(words)
+}
+
+func newLayer(h header, capacity int64) *layer {
+	return &layer{bitArray: *newBitArray(h.scheme, h.words, h.hashes), capacity: capacity}
+}
+
+func (g growth) first() layers { return layers{newLayer(g.size(nil, g.keys))} }
+
+// next plans the layer after some, and reports whether the cap leaves room for
+// one that is worth having.
+func (g growth) next(after layers) (h header, capacity int64, ok bool) {
+	h, capacity = g.size(after, 2*after.newest().capacity)
+	return h, capacity, capacity > after.newest().capacity/2 && len(after) < maxLayers
+}
+
+// grow returns one more layer if it can. It leaves l as it is, for lookups.
+func (g growth) grow(l layers) layers {
+	if h, capacity, ok := g.next(l); ok {
+		return append(l[:len(l):len(l)], newLayer(h, capacity))
 	}
-	return words, capacity
+	return l
 }

@@ -1,9 +1,7 @@
 package bloomfilter
 
 import (
-	"math"
-	"sync"
-	"sync/atomic"
+	"io"
 	"time"
 )
 
@@ -12,186 +10,76 @@ import (
 // [ScalableFilter] does, so the false-positive rate holds through a burst.
 //
 // It starts no goroutine: the first call after a window ends drops the older
-// generation. A clock that steps back only postpones that. Keys, concurrency
-// and the zero value are as for [BloomFilter].
+// generation. Keys, concurrency and the zero value are as for [BloomFilter].
 type RotatingFilter struct {
-	published atomic.Value // a *rotation that nothing changes, for lookups, from the first one on
-
-	_     cacheLinePad
-	mu    sync.Mutex
-	state rotation
-}
-
-// A rotation is the state of a RotatingFilter.
-type rotation struct {
-	clock             clock
-	window            time.Duration
-	start             time.Time // of the current generation
-	generation        int64
-	growth            growth // of each generation
-	current, previous stack
-}
-
-// A clock is the caller's, or nil for the system's.
-type clock func() time.Time
-
-func (c clock) now() time.Time {
-	if c == nil {
-		return time.Now()
-	}
-	return c()
-}
-
-// expired reports whether the current generation's window has ended.
-func (r *rotation) expired() bool {
-	if r.clock == nil {
-		return time.Since(r.start) >= r.window // half the cost of time.Now
-	}
-	return r.clock().Sub(r.start) >= r.window
+	growing
 }
 
 // NewRotatingFilter returns an empty filter that is sized for
 // insertionsPerWindow distinct keys in each window, and grows if it gets more.
-// Each generation's first layer has the limit that [NewScalableFilter] states.
+// Its limits are those of [NewScalableFilter].
 func NewRotatingFilter(insertionsPerWindow int, errorRate float64, window time.Duration, options ...Option) (*RotatingFilter, error) {
-	o, err := applyOptions(options)
+	o, err := applyOptions(options, "NewRotatingFilter", clockOption|maxBytesOption)
+	if err == nil {
+		o.window, err = window, checkWindow(window)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if window <= 0 {
-		return nil, errorf(ErrInvalidArgument, "window is %v, and must be positive", window)
-	}
-	g, err := newGrowth(insertionsPerWindow, errorRate, o.maxBytes, 2)
-	if err != nil {
+	f := new(RotatingFilter)
+	if err := f.init(insertionsPerWindow, errorRate, o, rotatingFormat); err != nil {
 		return nil, err
 	}
-	return &RotatingFilter{state: rotation{clock: o.now, window: window, start: clock(o.now).now(), growth: g, current: newStack(g)}}, nil
+	return f, nil
 }
 
 // Put adds key, or renews it for another window, and reports whether it was
-// certainly not held. An unsupported key gives false.
+// certainly not held. A key that keeps coming is never forgotten.
 func (f *RotatingFilter) Put(key interface{}) bool {
-	added, _ := f.put(key, panics)
+	added, _ := f.visit(key, adding, panics)
 	return added
 }
 
-// PutChecked is [RotatingFilter.Put] with [ErrUnsupportedKey] for such a key,
-// and [ErrOverCapacity], beside a valid result, for any key while a generation
-// is past the byte cap.
-func (f *RotatingFilter) PutChecked(key interface{}) (bool, error) {
-	return f.put(key, returnsError)
+// PutIfAbsent is Put, but does not renew a key that may be held. A key that
+// keeps coming is then new again one to two windows after it last was. Of
+// several racing calls for one new key, exactly one returns true.
+func (f *RotatingFilter) PutIfAbsent(key interface{}) bool {
+	added, _ := f.visit(key, addingIfAbsent, panics)
+	return added
 }
 
 // MightContain reports whether key may have been put lately. False is certain
-// for the last window. It does not renew the key. An unsupported key gives false.
+// for the last window. It does not renew the key.
 func (f *RotatingFilter) MightContain(key interface{}) bool {
-	found, _ := f.lookup(key, panics)
+	found, _ := f.visit(key, looking, panics)
 	return found
 }
 
-// MightContainChecked is [RotatingFilter.MightContain] with [ErrUnsupportedKey]
-// for such a key.
-func (f *RotatingFilter) MightContainChecked(key interface{}) (bool, error) {
-	return f.lookup(key, returnsError)
+// WriteTo is as [ScalableFilter.WriteTo].
+func (f *RotatingFilter) WriteTo(w io.Writer) (int64, error) {
+	e := f.save(streamTo(w), rotatingFormat)
+	return e.end()
 }
 
-// Stats describes both generations together.
-func (f *RotatingFilter) Stats() (s Stats) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.state.window != 0 {
-		f.advance()
-	}
-	f.state.previous.layers.addTo(&s)
-	f.state.current.layers.addTo(&s)
-	s.Generation = f.state.generation
-	return s
+// AppendBinary appends the saved form to b.
+func (f *RotatingFilter) AppendBinary(b []byte) ([]byte, error) {
+	e := f.save(appendTo(b), rotatingFormat)
+	return e.appended(b)
 }
 
-func (f *RotatingFilter) put(key interface{}, mistake onMistake) (bool, error) {
-	d, ok := hashKey(key)
-	if !ok {
-		return mistake.fail(unsupported(key))
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	r := &f.state
-	if r.window == 0 {
-		return mistake.fail(ErrUninitialized)
-	}
-	f.advance()
-	// The key goes into the current generation whatever the previous one says,
-	// because that one is dropped in less than a window.
-	before := len(r.current.layers)
-	added, err := r.current.put(r.growth, d, f.published.Load() != nil)
-	if len(r.current.layers) > before {
-		f.republish()
-	}
-	if r.previous.overCapacity() {
-		err = ErrOverCapacity
-	}
-	return added && !r.previous.layers.has(d), err
-}
+// MarshalBinary returns the saved form.
+func (f *RotatingFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary(nil) }
 
-func (f *RotatingFilter) lookup(key interface{}, mistake onMistake) (bool, error) {
-	r, ok := f.published.Load().(*rotation)
-	if !ok || r.expired() {
-		if r = f.refresh(); r == nil {
-			return mistake.fail(ErrUninitialized)
-		}
-	}
-	d, ok := hashKey(key)
-	if !ok {
-		return mistake.fail(unsupported(key))
-	}
-	return r.current.layers.has(d) || r.previous.layers.has(d), nil
-}
+// MarshalText returns the saved form in standard, padded base64.
+func (f *RotatingFilter) MarshalText() ([]byte, error) { return appendText(nil, f) }
 
-// refresh publishes and returns the present state, or nil for the zero value.
-func (f *RotatingFilter) refresh() *rotation {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.state.window == 0 {
-		return nil
-	}
-	f.advance()
-	return f.publish()
-}
+// UnmarshalBinary replaces the filter's keys and rate with those of a saved one
+// of any size. The time since it was saved counts towards expiry.
+//
+// A constructed receiver keeps its own window, clock and any [WithMaxBytes], and
+// a zero value takes the saved window and cap. No restored key is forgotten
+// sooner than the saved window promised. After an error the filter is as it was.
+func (f *RotatingFilter) UnmarshalBinary(data []byte) error { return f.restore(data, rotatingFormat) }
 
-// advance drops what has expired. The caller holds the lock.
-func (f *RotatingFilter) advance() {
-	r := &f.state
-	if !r.expired() {
-		return
-	}
-	now := r.clock.now()
-	elapsed := now.Sub(r.start)
-	windows := int64(elapsed / r.window)
-	if windows < 1 { // the clock has just stepped back
-		return
-	}
-	r.previous = stack{}
-	if windows == 1 {
-		r.previous = r.current
-	}
-	r.current = newStack(r.growth)
-	r.start = now.Add(-(elapsed % r.window))
-	if r.generation += windows; r.generation < 0 {
-		r.generation = math.MaxInt64
-	}
-	f.republish()
-}
-
-// publish opens the state to lookups. The caller holds the lock.
-func (f *RotatingFilter) publish() *rotation {
-	r := f.state
-	f.published.Store(&r)
-	return &r
-}
-
-// republish shows a new state to lookups, if there have been any.
-func (f *RotatingFilter) republish() {
-	if f.published.Load() != nil {
-		f.publish()
-	}
-}
+// UnmarshalText is [RotatingFilter.UnmarshalBinary] for base64.
+func (f *RotatingFilter) UnmarshalText(text []byte) error { return unmarshalText(text, f) }

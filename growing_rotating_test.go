@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"unsafe"
 )
 
 const window = time.Minute
@@ -101,6 +102,112 @@ func TestRotatingLosesNothingWhenTheClockStepsBack(t *testing.T) {
 	must(t, err)
 	putNumbers(f, 0, 2)
 	wantNumbers(t, f, 0, 2)
+}
+
+func TestRotationGoesOnAfterAReadingFromTheFuture(t *testing.T) {
+	const year = 365 * 24 * time.Hour
+	for _, restore := range []bool{false, true} {
+		clock := newClock()
+		f := newRotating(t, 1000, 1e-6, clock)
+		clock.advance(year)
+		f.Put("early")
+		saved := marshal(t, f)
+		if clock.advance(-year); restore {
+			must(t, f.UnmarshalBinary(saved))
+		}
+		for n := 0; n < 20; n++ {
+			if f.MightContain("early") != (n < 2) {
+				t.Fatalf("restored %v: wrong answer after %d windows", restore, n)
+			}
+			putNumbers(f, 1000*n, 1000*n+900)
+			clock.advance(window)
+		}
+		if s := f.Stats(); s.Layers != 2 {
+			t.Errorf("restored %v: %+v", restore, s)
+		}
+	}
+}
+
+func TestARestoreKeepsTheReceiversWindowAndTheSavedPromise(t *testing.T) {
+	for _, c := range []struct{ saved, own time.Duration }{{time.Hour, 24 * time.Hour}, {24 * time.Hour, time.Hour}, {100, 99}, {100, 7}} {
+		clock := newClock()
+		create := func(window time.Duration) *RotatingFilter {
+			f, err := NewRotatingFilter(100, 1e-6, window, WithClock(clock.now))
+			must(t, err)
+			return f
+		}
+		old, f, putAt := create(c.saved), create(c.own), map[string]time.Time{}
+		put := func(f *RotatingFilter, key string, wait time.Duration) {
+			clock.advance(wait)
+			f.Put(key)
+			putAt[key] = clock.now()
+		}
+		put(old, "previous", c.saved-1)
+		put(old, "current", c.saved/2)
+		must(t, f.UnmarshalBinary(marshal(t, old)))
+		put(f, "new", 0)
+		for end := clock.now().Add(3 * (c.saved + c.own)); clock.now().Before(end); clock.advance(c.own / 5) {
+			must(t, f.UnmarshalBinary(marshal(t, f)))
+			for key, at := range putAt {
+				least, most := c.saved, 2*(c.saved+c.own)
+				if key == "new" {
+					least, most = c.own, 2*c.own
+				}
+				if age, held := clock.now().Sub(at), f.MightContain(key); age <= least && !held || age >= most && held {
+					t.Fatalf("%+v: %s is held %v at age %v", c, key, held, age)
+				}
+			}
+		}
+	}
+}
+
+func TestPutIfAbsentDoesNotRenew(t *testing.T) {
+	clock := newClock()
+	f, passed := newRotating(t, 100, 1e-6, clock), clock.now().Add(-2*window)
+	for step := 0; step < 60; step++ {
+		age, added := clock.now().Sub(passed), f.PutIfAbsent("event")
+		if added && age <= window || !added && age >= 2*window || f.Put("renewed") != (step == 0) {
+			t.Fatalf("step %d: added is %v at age %v", step, added, age)
+		}
+		if added {
+			passed = clock.now()
+		}
+		clock.advance(window / 3)
+	}
+	wantOneWinner(t, ifAbsent{newRotating(t, 10, 1e-9, clock)})
+	wantPanic(t, ErrUnsupportedKey, func() { f.PutIfAbsent(1.5) })
+}
+
+type ifAbsent struct{ *RotatingFilter }
+
+func (f ifAbsent) Put(key interface{}) bool { return f.PutIfAbsent(key) }
+
+// setWallClock returns what time.Now would if the wall clock had been set. The
+// time package has no call for that; it keeps the seconds from bit 30 of its first word.
+func setWallClock(t *testing.T, now time.Time, by time.Duration) time.Time {
+	set := now
+	*(*int64)(unsafe.Pointer(&set)) += int64(by/time.Second) << 30
+	if set.Sub(now) != 0 || set.Round(0).Sub(now) != by {
+		t.Fatal("time.Time's layout has changed")
+	}
+	return set
+}
+
+func TestSettingTheWallClockAroundASaveChangesNoAge(t *testing.T) {
+	for _, by := range []time.Duration{time.Hour, -time.Hour} {
+		now := time.Now()
+		f, err := NewRotatingFilter(10, 1e-6, window, WithClock(func() time.Time { return now }))
+		must(t, err)
+		f.Put("a")
+		now = setWallClock(t, now.Add(window/2), by) // before the save
+		must(t, f.UnmarshalBinary(marshal(t, f)))
+		now = setWallClock(t, now, by) // after the restore
+		for i, want := range []bool{true, true, false} {
+			if now = now.Add(window/2 + time.Second); f.MightContain("a") != want {
+				t.Errorf("set by %v: step %d is not %v", by, i, want)
+			}
+		}
+	}
 }
 
 func TestRotatingLookupsSeeARotationAfterTheClockStepsBack(t *testing.T) {

@@ -1,119 +1,67 @@
 package bloomfilter
 
-import (
-	"sync"
-	"sync/atomic"
-)
+import "io"
 
 // A ScalableFilter is a Bloom filter that grows by adding layers, and keeps
 // its false-positive rate however many keys it gets. Keys, concurrency and the
 // zero value are as for [BloomFilter].
 type ScalableFilter struct {
-	published atomic.Value // the stack's layers, for lookups, from the first one on
-
-	_      cacheLinePad
-	mu     sync.Mutex
-	growth growth
-	stack  stack
+	growing
 }
 
 // NewScalableFilter returns an empty filter with room for initialInsertions
-// keys before it first grows. It grows without bound unless given
-// [WithMaxBytes]. Without that option, the first layer may take up to 64 MiB or
-// 16 bytes a key, whichever is more.
+// keys before it first grows. The rate may be as low as 1e-30. The filter has
+// no size limit unless given [WithMaxBytes].
 func NewScalableFilter(initialInsertions int, errorRate float64, options ...Option) (*ScalableFilter, error) {
-	o, err := applyOptions(options)
+	o, err := applyOptions(options, "NewScalableFilter", clockOption|maxBytesOption)
 	if err != nil {
 		return nil, err
 	}
-	g, err := newGrowth(initialInsertions, errorRate, o.maxBytes, 1)
-	if err != nil {
+	f := new(ScalableFilter)
+	if err := f.init(initialInsertions, errorRate, o, scalableFormat); err != nil {
 		return nil, err
 	}
-	return &ScalableFilter{growth: g, stack: newStack(g)}, nil
+	return f, nil
 }
 
 // Put adds key and reports whether it was certainly not held. A key that may
-// be held already uses no capacity. An unsupported key gives false.
+// be held already uses no capacity.
 func (f *ScalableFilter) Put(key interface{}) bool {
-	added, _ := f.put(key, panics)
+	added, _ := f.visit(key, adding, panics)
 	return added
 }
 
-// PutChecked is [ScalableFilter.Put] with [ErrUnsupportedKey] for such a key,
-// and [ErrOverCapacity], beside a valid result, for any key past the byte cap.
-func (f *ScalableFilter) PutChecked(key interface{}) (bool, error) {
-	return f.put(key, returnsError)
-}
-
 // MightContain reports whether key may have been put. False is certain; true
-// is not. An unsupported key gives false.
+// is not.
 func (f *ScalableFilter) MightContain(key interface{}) bool {
-	found, _ := f.lookup(key, panics)
+	found, _ := f.visit(key, looking, panics)
 	return found
 }
 
-// MightContainChecked is [ScalableFilter.MightContain] with [ErrUnsupportedKey]
-// for such a key.
-func (f *ScalableFilter) MightContainChecked(key interface{}) (bool, error) {
-	return f.lookup(key, returnsError)
+// WriteTo writes the filter's versioned, checksummed saved form, which holds
+// every key put before the call. Like [BloomFilter.WriteTo], it copies nothing
+// and makes no Put wait for w.
+func (f *ScalableFilter) WriteTo(w io.Writer) (int64, error) {
+	e := f.save(streamTo(w), scalableFormat)
+	return e.end()
 }
 
-// Stats describes all layers together.
-func (f *ScalableFilter) Stats() (s Stats) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.stack.layers.addTo(&s)
-	return s
+// AppendBinary appends the saved form to b.
+func (f *ScalableFilter) AppendBinary(b []byte) ([]byte, error) {
+	e := f.save(appendTo(b), scalableFormat)
+	return e.appended(b)
 }
 
-func (f *ScalableFilter) put(key interface{}, mistake onMistake) (bool, error) {
-	d, ok := hashKey(key)
-	if !ok {
-		return mistake.fail(unsupported(key))
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	before := len(f.stack.layers)
-	if before == 0 {
-		return mistake.fail(ErrUninitialized)
-	}
-	added, err := f.stack.put(f.growth, d, f.published.Load() != nil)
-	if len(f.stack.layers) > before {
-		f.republish()
-	}
-	return added, err
-}
+// MarshalBinary returns the saved form.
+func (f *ScalableFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary(nil) }
 
-func (f *ScalableFilter) lookup(key interface{}, mistake onMistake) (bool, error) {
-	all, ok := f.published.Load().(layers)
-	if !ok {
-		f.mu.Lock()
-		all = f.publish()
-		f.mu.Unlock()
-	}
-	if all == nil {
-		return mistake.fail(ErrUninitialized)
-	}
-	d, ok := hashKey(key)
-	if !ok {
-		return mistake.fail(unsupported(key))
-	}
-	return all.has(d), nil
-}
+// MarshalText returns the saved form in standard, padded base64.
+func (f *ScalableFilter) MarshalText() ([]byte, error) { return appendText(nil, f) }
 
-// publish opens the layers to lookups and returns them, or nil for the zero
-// value. The caller holds the lock.
-func (f *ScalableFilter) publish() layers {
-	if f.stack.layers != nil {
-		f.published.Store(f.stack.layers)
-	}
-	return f.stack.layers
-}
+// UnmarshalBinary replaces the filter's keys and rate with those of a saved one
+// of any size. It takes the saved byte cap too, unless the receiver was made
+// with [WithMaxBytes]. After an error the filter is as it was.
+func (f *ScalableFilter) UnmarshalBinary(data []byte) error { return f.restore(data, scalableFormat) }
 
-// republish shows new layers to lookups, if there have been any.
-func (f *ScalableFilter) republish() {
-	if f.published.Load() != nil {
-		f.publish()
-	}
-}
+// UnmarshalText is [ScalableFilter.UnmarshalBinary] for base64.
+func (f *ScalableFilter) UnmarshalText(text []byte) error { return unmarshalText(text, f) }

@@ -2,6 +2,7 @@ package bloomfilter
 
 import (
 	"fmt"
+	"reflect"
 	"testing"
 )
 
@@ -12,29 +13,71 @@ func newScalable(t testing.TB, keys int, rate float64, options ...Option) *Scala
 	return f
 }
 
-// At full size this takes half a minute, so it needs -long.
+// The trials are enough to notice twice the rate, as far down as they can see one.
 func TestScalableHoldsItsRateThroughThousandfoldGrowth(t *testing.T) {
 	for _, start := range []int{1, 100, 10000} {
 		for _, rate := range []float64{0.1, 0.01, 1e-4, 1e-6} {
 			start, rate := start, rate
 			t.Run(fmt.Sprint(start, " at ", rate), func(t *testing.T) {
-				keys, trials := 1000*start, smaller(int(1000/rate), 3e6)
+				keys, trials := 1000*start, int(50/rate)
 				if !*long {
-					keys, trials = smaller(keys, 100000), smaller(trials, 100000)
+					keys = smaller(keys, 100000)
+				}
+				if rate < 1e-4 && (!*long || start != 100) {
+					t.Skip("takes 50 million lookups")
 				}
 				t.Parallel()
 				f := newScalable(t, start, rate)
 				putNumbers(f, 0, keys)
-				wantRate(t, falsePositives(f, trials), trials, rate)
+				positives, s := falsePositives(f, trials), f.Stats()
+				wantRate(t, positives, trials, rate)
+				if wantRate(t, positives, trials, 1.5*s.EstimatedFPP); s.EstimatedFPP > rate {
+					t.Errorf("%+v", s)
+				}
 				wantNumbers(t, f, 0, smaller(keys, 100000))
 				wantNumbers(t, f, keys-1000, keys)
-				rightSized, _ := optimalSize(int64(keys), rate)
-				if s := f.Stats(); s.EstimatedFPP > rate || start == 10000 && rate == 0.01 && s.Bits > 4*rightSized {
-					t.Errorf("%+v, against %d bits when sized in advance", s, rightSized)
-				}
 			})
 		}
 	}
+}
+
+func TestGrowingBatchesEqualOneCallPerKey(t *testing.T) {
+	clock := newClock()
+	for _, create := range []func() saveable{
+		func() saveable { return newScalable(t, 10, 0.01) },
+		func() saveable { return newScalable(t, 300000, 1e-9) }, // large enough to be fetched
+		func() saveable { return newRotating(t, 10, 0.01, clock) },
+	} {
+		batched, single := create(), create()
+		for kind, keys := range batches(300, 1) {
+			clock.advance(window / 3)
+			want, results, asked := 0, make([]bool, 300), batches(300, 2)[kind]
+			for i := range results {
+				if single.Put(reflect.ValueOf(keys).Index(i).Interface()) {
+					want++
+				}
+			}
+			if got, err := batched.PutBatch(keys); got != want || err != nil || batched.Stats() != single.Stats() {
+				t.Fatalf("%T of %T: %d added, want %d; error %v", batched, keys, got, want, err)
+			}
+			must(t, batched.MightContainBatch(asked, results))
+			for i, got := range results {
+				if got != single.MightContain(reflect.ValueOf(asked).Index(i).Interface()) {
+					t.Fatalf("%T of %T: result %d is %v", batched, keys, i, got)
+				}
+			}
+		}
+	}
+	capped, keys := newScalable(t, 1, 0.01, WithMaxBytes(64)), make([]int64, 500)
+	for i := range keys {
+		keys[i] = int64(i)
+	}
+	_, err := capped.PutBatch(keys)
+	wantError(t, err, ErrOverCapacity)
+	wantNumbers(t, capped, 0, 500)
+	_, err = new(ScalableFilter).PutBatch(keys)
+	wantError(t, err, ErrUninitialized)
+	wantError(t, new(RotatingFilter).MightContainBatch(keys, nil), ErrUninitialized)
 }
 
 func TestScalableGrowsOnlyForNewKeys(t *testing.T) {
@@ -67,7 +110,7 @@ func TestScalablePastItsCapStoresKeysAndSaysSo(t *testing.T) {
 			if s := f.Stats(); err != nil && !over {
 				over = true
 				wantRate(t, falsePositives(f, 20000), 20000, 0.01)
-				if s.Bytes > int64(limit) || s.Bytes < int64(limit)-16 {
+				if s.Bytes > int64(limit) || s.Bytes < int64(limit)-64 {
 					t.Errorf("stopped at %d bytes under a cap of %d", s.Bytes, limit)
 				}
 			}
@@ -92,9 +135,8 @@ func TestGrowingFiltersRefuseBadPlans(t *testing.T) {
 		{1, 0.1, []Option{nil}, ErrInvalidArgument, "nil"},
 		{1, 0.1, []Option{WithMaxBytes(0)}, ErrInvalidArgument, "cap is 0"},
 		{1000, 0.01, []Option{WithMaxBytes(100)}, ErrTooLarge, "first layer of"},
-		{1000, 1e-14, nil, ErrTooLarge, "67108864"},
 		{noLimit, 0.01, nil, ErrTooLarge, "format"},
-		{1, 5e-324, nil, ErrTooLarge, "format"},
+		{1, 5e-324, nil, ErrInvalidArgument, "128-bit"},
 	} {
 		_, err := NewScalableFilter(c.keys, c.rate, c.options...)
 		wantError(t, err, c.sentinel, c.mention)

@@ -2,38 +2,63 @@ package bloomfilter
 
 import "time"
 
-// An Option configures a [ScalableFilter] or a [RotatingFilter].
+// An Option configures a [ScalableFilter], a [RotatingFilter] or a
+// [RedisFilter]. A constructor refuses one that does not apply to it.
 type Option func(*options)
 
 type options struct {
-	now      func() time.Time
-	maxBytes int64
+	given    optionSet
+	clock    clock
+	maxBytes int64 // 0 unless given
+	shards   int
+	window   time.Duration
 }
+
+type optionSet uint8
+
+const (
+	clockOption optionSet = 1 << iota
+	maxBytesOption
+	shardsOption
+	windowOption
+)
 
 // WithClock makes a [RotatingFilter] read the time from now, which must be safe
 // for concurrent use, instead of from time.Now, which nil stands for. It must not
-// use the filter. A ScalableFilter ignores it.
+// use the filter. A ScalableFilter accepts it and never reads it.
 func WithClock(now func() time.Time) Option {
-	return func(o *options) { o.now = now }
+	return func(o *options) { o.given, o.clock = o.given|clockOption, now }
 }
 
-// WithMaxBytes caps [Stats].Bytes. A filter that cannot grow within the cap
-// goes on storing keys at a rising false-positive rate, and PutChecked returns
-// [ErrOverCapacity]. Each generation of a [RotatingFilter] gets half the cap.
+// WithMaxBytes caps the [Stats].Bytes of a [ScalableFilter] or [RotatingFilter].
+// A filter that cannot grow within the cap goes on storing keys at a rising
+// false-positive rate, and PutChecked returns [ErrOverCapacity]. Each generation
+// of a RotatingFilter gets half the cap. Restored keys are kept even over it.
 func WithMaxBytes(maxBytes int) Option {
-	return func(o *options) { o.maxBytes = int64(maxBytes) }
+	return func(o *options) { o.given, o.maxBytes = o.given|maxBytesOption, int64(maxBytes) }
 }
 
-func applyOptions(list []Option) (options, error) {
-	o := options{maxBytes: noCap}
+func applyOptions(list []Option, constructor string, allowed optionSet) (o options, err error) {
 	for _, option := range list {
 		if option == nil {
 			return o, errorf(ErrInvalidArgument, "an option is nil")
 		}
 		option(&o)
 	}
-	if o.maxBytes < 1 {
+	for i, name := range []string{"WithClock", "WithMaxBytes", "WithShards", "WithWindow"} {
+		if o.given&^allowed&(1<<uint(i)) != 0 {
+			return o, errorf(ErrInvalidArgument, "%s does not apply to %s", name, constructor)
+		}
+	}
+	if o.given&maxBytesOption != 0 && o.maxBytes < 1 {
 		return o, errorf(ErrInvalidArgument, "byte cap is %d, and must be positive", o.maxBytes)
 	}
 	return o, nil
+}
+
+func checkWindow(window time.Duration) error {
+	if window <= 0 {
+		return errorf(ErrInvalidArgument, "window is %v, and must be positive", window)
+	}
+	return nil
 }

@@ -40,6 +40,15 @@ func (c *cursor) number(size uint64) (n uint64) {
 	return n
 }
 
+// count reads 8 bytes that must not be negative.
+func (c *cursor) count() int64 {
+	n := int64(c.number(8))
+	if n < 0 {
+		c.invalid("the count before offset %d is negative", c.offset)
+	}
+	return n
+}
+
 // end returns the first error, counting unread bytes as one.
 func (c *cursor) end() error {
 	if c.remaining() > 0 {

@@ -13,8 +13,8 @@ type format struct {
 }
 
 var (
-	scalableFormat = format{"ScalableFilter", "BFSC", 1}
-	rotatingFormat = format{"RotatingFilter", "BFRO", 1}
+	scalableFormat = format{"ScalableFilter", "BFSC", 2}
+	rotatingFormat = format{"RotatingFilter", "BFRO", 2}
 	cuckooFormat   = format{"CuckooFilter", "BFCK", 1}
 	tableFormat    = format{"CuckooTable", "BFCT", 1}
 )

@@ -37,11 +37,17 @@ func (s *Stats) add(layer summary) {
 	s.FillRatio = float64(s.SetBits) / float64(s.Bits)
 	s.HashFunctions = layer.hashes
 	s.EstimatedFPP += (1 - s.EstimatedFPP) * layer.trueRate()
-	if s.ApproximateCount += layer.count(); s.ApproximateCount < 0 {
-		s.ApproximateCount = math.MaxInt64
-	}
+	s.ApproximateCount = addCounts(s.ApproximateCount, layer.count())
 	s.Bytes = s.Bits / 8
 	s.Layers++
+}
+
+// addCounts stops at math.MaxInt64.
+func addCounts(a, b int64) int64 {
+	if a+b < 0 {
+		return math.MaxInt64
+	}
+	return a + b
 }
 
 // Estimate returns the Stats that [NewBloomFilter]'s filter will have once it

@@ -8,6 +8,9 @@ import (
 // trueRate is the chance that an absent key is reported present. Guava's probes
 // are neither independent nor always even, which can make that far higher.
 func (s summary) trueRate() float64 {
+	if s.scheme == blocked {
+		return s.blockedRate()
+	}
 	hit := s.hitChance()
 	if hit == 0 || hit == 1 {
 		return hit

@@ -36,25 +36,26 @@ func (s *Murur128Mitz32) scheme() scheme {
 	return mitz32
 }
 
-// A scheme is one way to turn a digest into a sequence of probes. The low bit
-// is the strategy's ordinal in a snapshot.
+// A scheme is one way to turn a digest into the bits of a key.
 type scheme uint8
 
 const (
 	mitz32   scheme = iota // probes 1 to k, in 32 bits
 	mitz64                 // probes 0 to k-1, in 64 bits
 	legacy32               // probes 0 to k-1, in 32 bits
+	blocked                // only in a growing filter: see layer
 	noScheme
 )
 
-func (s scheme) ordinal() byte { return byte(s & 1) }
+// ordinal is the first byte of a header.
+func (s scheme) ordinal() byte { return [...]byte{0, 1, 0, 2}[s] }
 
 func (s scheme) strategy() Strategy {
-	return [...]Strategy{&Murur128Mitz32{}, &Murur128Mitz64{}, &Murur128Mitz32{}, nil}[s]
+	return [...]Strategy{&Murur128Mitz32{}, &Murur128Mitz64{}, &Murur128Mitz32{}, nil, nil}[s]
 }
 
 func (s scheme) String() string {
-	return [...]string{"MURMUR128_MITZ_32", "MURMUR128_MITZ_64", "legacy MURMUR128_MITZ_32", "none"}[s]
+	return [...]string{"MURMUR128_MITZ_32", "MURMUR128_MITZ_64", "legacy MURMUR128_MITZ_32", "blocked", "none"}[s]
 }
 
 // A probe, without its top bit and modulo the filter's bit size, is the position

@@ -29,7 +29,7 @@ func share(keys [][]byte, call func(key []byte) bool) float64 {
 }
 
 func growingRows(s *suite) {
-	const start, rate, boomName, ourFixed = 10_000, 0.01, "BoomFilters", "our right-sized BloomFilter"
+	const start, rate, boomName = 10_000, 0.01, "BoomFilters"
 	present, absent := randomKeys(million, shortKey, presentSeed), randomKeys(million, shortKey, absentSeed)
 
 	// One fill of the peer takes seconds, so a round adds the next share of the keys.
@@ -95,10 +95,6 @@ func growingRows(s *suite) {
 			return each(absent, func(key []byte) bool { return plain.MightContain(key) }), each(absent, operation())
 		})
 	}
-	againstFixed("scalable miss against a fixed one, 1M", 1.0/5, func() func([]byte) bool {
-		f := scalable()
-		return func(key []byte) bool { return f.MightContain(key) }
-	})
 	againstFixed("verified miss against a plain one, 1M", 0, func() func([]byte) bool {
 		f := must(bloomfilter.NewVerifiedFilter(fixed(), func(context.Context, any) (bool, error) { return false, nil }))
 		return func(key []byte) bool { return must(f.Contains(context.Background(), key)) }

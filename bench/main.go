@@ -36,6 +36,8 @@ func main() {
 	gridRows(s)
 	wholeFilterRows(s)
 	growingRows(s)
+	grownRows(s, million, 2.2, 1.5, 2.5)
+	grownRows(s, 20*million, 2.2, 1.3, 3.2)
 	cuckooRows(s)
 	if *jar != "" {
 		guavaRows(s, *jar)

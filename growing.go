@@ -1,0 +1,227 @@
+package bloomfilter
+
+// growing is the engine of a RotatingFilter, and of a ScalableFilter, which is
+// one that never expires.
+type growing struct {
+	guard
+	own options // the constructor's, which a restore does not undo
+}
+
+// A state is what a growing filter holds. Once it is stored, only what is inside
+// the newest layer changes. Anything else takes a new state.
+type state struct {
+	schedule
+	growth  growth
+	current layers // takes the new keys
+	older   []retired
+}
+
+// A retired generation takes no more keys.
+type retired struct {
+	layers
+	rotations int64 // until it is dropped
+}
+
+func (g *growing) init(keys int, rate float64, o options, f format) error {
+	plan, err := newGrowth(keys, rate, o.maxBytes, f.generations())
+	if err != nil {
+		return err
+	}
+	s := &state{growth: plan, current: plan.first()}
+	if s.window = o.window; s.window != 0 {
+		s.start = o.clock.now()
+	}
+	g.own = o
+	g.contents.Store(s)
+	return nil
+}
+
+// state returns nil for the zero value.
+func (g *growing) state() *state {
+	s, _ := g.contents.Load().(*state)
+	return s
+}
+
+// PutChecked is Put with an error in place of a panic. While a generation is past
+// the byte cap it also returns [ErrOverCapacity], beside a valid result.
+func (g *growing) PutChecked(key interface{}) (bool, error) {
+	return g.visit(key, adding, returnsError)
+}
+
+// MightContainChecked is MightContain with an error in place of a panic.
+func (g *growing) MightContainChecked(key interface{}) (bool, error) {
+	return g.visit(key, looking, returnsError)
+}
+
+// PutBatch is as [BloomFilter.PutBatch]. Past the byte cap it stores every key,
+// and returns [ErrOverCapacity] beside a valid count.
+func (g *growing) PutBatch(keys interface{}) (added int, err error) {
+	if g.state() == nil {
+		return 0, ErrUninitialized
+	}
+	b, err := newBatch(keys)
+	if err != nil {
+		return 0, err
+	}
+	var room [putsPerLock]Digest
+	for from := 0; from < b.count; from += len(room) {
+		n, overCapacity := g.putAll(b.hash(room[:], from))
+		if added += n; overCapacity != nil {
+			err = overCapacity
+		}
+	}
+	return added, err
+}
+
+// MightContainBatch is as [BloomFilter.MightContainBatch].
+func (g *growing) MightContainBatch(keys interface{}, results []bool) error {
+	if g.state() == nil {
+		return ErrUninitialized
+	}
+	b, err := newLookupBatch(keys, results)
+	if err != nil {
+		return err
+	}
+	var room [putsPerLock]Digest
+	for from := 0; from < b.count; from += len(room) {
+		digests, s := b.hash(room[:], from), g.forLookups()
+		s.fetch(digests)
+		for i, d := range digests {
+			results[from+i] = s.current.has(d) || s.olderHas(d)
+		}
+	}
+	return nil
+}
+
+// Stats describes all layers together. It is all zeros for the zero value.
+func (g *growing) Stats() (stats Stats) {
+	if g.state() == nil {
+		return stats
+	}
+	g.mu.Lock()
+	s := g.advance()
+	var summaries []summary
+	for _, l := range s.generations() {
+		for _, layer := range l {
+			summaries = append(summaries, layer.summary())
+		}
+	}
+	g.mu.Unlock()
+	for _, layer := range summaries {
+		stats.add(layer)
+	}
+	stats.Generation = s.generation
+	return stats
+}
+
+func (g *growing) visit(key interface{}, to intent, mistake onMistake) (bool, error) {
+	if g.state() == nil {
+		return mistake.fail(ErrUninitialized)
+	}
+	var d Digest
+	if data, ok := byteKey(key); ok {
+		d = murmur3(data)
+	} else if d, ok = hashKey(key); !ok {
+		return mistake.fail(unsupported(key))
+	}
+	if to == looking {
+		s := g.forLookups()
+		return s.current.has(d) || s.olderHas(d), nil
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	s, added := g.put(g.advance(), d, to)
+	return added, s.overCapacity()
+}
+
+func (g *growing) putAll(digests []Digest) (count int, err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	s, added := g.advance(), false
+	s.fetch(digests)
+	for _, d := range digests {
+		if s, added = g.put(s, d, adding); added {
+			count++
+		}
+	}
+	return count, s.overCapacity()
+}
+
+// put returns the state that follows s, and whether the key was certainly not
+// held. The caller holds the lock.
+func (g *growing) put(s *state, d Digest, to intent) (_ *state, added bool) {
+	if s.current.has(d) {
+		return s, false
+	}
+	// Renewing goes by the current generation alone, because an older one may
+	// be dropped in less than a window.
+	if added = !s.olderHas(d); !added && to == addingIfAbsent {
+		return s, false
+	}
+	if newest := s.current.newest(); newest.held == newest.capacity {
+		next := *s
+		next.current = s.growth.grow(s.current)
+		s = &next
+		g.contents.Store(s)
+	}
+	s.current.newest().add(d, g.isShared())
+	return s, added
+}
+
+// forLookups returns the present state, to be read without the lock.
+func (g *growing) forLookups() *state {
+	g.share()
+	s := g.state()
+	if s.window != 0 && s.due(g.own.clock) {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		return g.advance()
+	}
+	return s
+}
+
+// advance returns the present state. The caller holds the lock.
+func (g *growing) advance() *state {
+	s := g.state()
+	if s.window != 0 && s.due(g.own.clock) {
+		s = s.at(g.own.clock.now())
+		g.contents.Store(s)
+	}
+	return s
+}
+
+func (s *state) olderHas(d Digest) bool {
+	for i := range s.older {
+		if s.older[i].has(d) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *state) fetch(digests []Digest) {
+	s.current.fetch(digests)
+	for i := range s.older {
+		s.older[i].fetch(digests)
+	}
+}
+
+// overCapacity holds for every key, since by then a new one can pass for a repeat.
+func (s *state) overCapacity() error {
+	over := s.current.newest().overfull()
+	for i := range s.older {
+		over = over || s.older[i].newest().overfull()
+	}
+	if over {
+		return ErrOverCapacity
+	}
+	return nil
+}
+
+// generations lists them oldest first.
+func (s *state) generations() (all []layers) {
+	for _, r := range s.older {
+		all = append(all, r.layers)
+	}
+	return append(all, s.current)
+}
