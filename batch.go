@@ -13,7 +13,7 @@ func (f *BloomFilter) PutBatch(keys interface{}) (changed int, err error) {
 	if f.bits() == nil {
 		return 0, ErrUninitialized
 	}
-	b, err := newBatch(keys)
+	b, err := newBatch(keys, f.bits().funnel)
 	if err != nil {
 		return 0, err
 	}
@@ -35,7 +35,7 @@ func (f *BloomFilter) MightContainBatch(keys interface{}, results []bool) error 
 	if a == nil {
 		return ErrUninitialized
 	}
-	b, err := newLookupBatch(keys, results)
+	b, err := newLookupBatch(keys, a.funnel, results)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (a *bitArray) putAll(digests []Digest, shared bool) (changed int) {
 	if len(a.words) > cachedWords {
 		var r round
 		for i := 0; i < a.hashes; i++ {
-			r.fetch(a, digests, i)
+			r.fetch(source{header: a.header(), words: a.words}, digests, i)
 		}
 	}
 	for _, d := range digests {
@@ -74,21 +74,30 @@ func (a *bitArray) hasAll(digests []Digest, results []bool) {
 		}
 		return
 	}
-	// Test one probe of every key at a time, and drop a key at its first clear bit.
+	sift(source{header: a.header(), words: a.words}, digests, results)
+}
+
+// A source is a large filter's words, or a view's bytes.
+type source struct {
+	header
+	words []uint64
+	bytes []byte
+}
+
+// sift tests one probe of every key at a time, and drops a key at its first
+// clear bit. It overwrites the digests.
+func sift(s source, digests []Digest, results []bool) {
 	var r round
 	var origins [batchSize]uint8
 	for j := range digests {
 		origins[j], results[j] = uint8(j), false
 	}
-	for i := 0; i < a.hashes && len(digests) > 0; i++ {
-		r.fetch(a, digests, i)
-		if r.allSet(len(digests)) {
-			continue
-		}
+	for i := 0; i < s.hashes && len(digests) > 0; i++ {
+		r.fetch(s, digests, i)
 		live := 0
 		for j, d := range digests {
 			digests[live], origins[live] = d, origins[j]
-			live += int(getBit(r.words[j], r.probes[j]) & 1)
+			live += int(r.words[j] >> (r.probes[j] & 63) & 1)
 		}
 		digests = digests[:live]
 	}
@@ -97,35 +106,26 @@ func (a *bitArray) hasAll(digests []Digest, results []bool) {
 	}
 }
 
-// A round is one probe of each key in a batch.
-type round struct {
-	probes [batchSize]uint64
-	words  [batchSize]*uint64
-}
+// A round is one probe of each key in a batch, and the word that it selects.
+type round struct{ probes, words [batchSize]uint64 }
 
-// fetch finds each digest's i-th probe and brings its word into the cache. The
-// loads have a loop to themselves: the less there is between them, the more
-// cache misses are in flight at once.
-func (r *round) fetch(a *bitArray, digests []Digest, i int) {
-	words, reciprocal, s := a.words, a.reciprocal, a.scheme
-	probes, selected := r.probes[:len(digests)], r.words[:len(digests)]
+// fetch loads the word of each digest's i-th probe. The loads have a loop to
+// themselves: the less there is between them, the more cache misses are in
+// flight at once.
+func (r *round) fetch(s source, digests []Digest, i int) {
+	size := uint64(s.header.words)
+	reciprocal, probes, selected := reciprocalOf(size), r.probes[:len(digests)], r.words[:len(digests)]
 	for j, d := range digests {
-		probe := s.probe(d, i)
-		probes[j], selected[j] = probe, wordAt(words, reciprocal, probe)
+		probes[j] = s.scheme.probe(d, i)
+		selected[j] = wordIndex(probes[j], size, reciprocal)
 	}
-	for ; len(selected) >= 4; selected = selected[4:] { // the last few can wait
-		atomic.LoadUint64(selected[0])
-		atomic.LoadUint64(selected[1])
-		atomic.LoadUint64(selected[2])
-		atomic.LoadUint64(selected[3])
-	}
-}
-
-func (r *round) allSet(n int) bool {
-	for j, word := range r.words[:n] {
-		if !isSet(word, r.probes[j]) {
-			return false
+	if words := s.words; words != nil {
+		for j, index := range selected {
+			selected[j] = atomic.LoadUint64(&words[index])
 		}
+		return
 	}
-	return true
+	for j, index := range selected {
+		selected[j] = loadWord(s.bytes, index)
+	}
 }

@@ -10,6 +10,7 @@ type bitArray struct {
 	reciprocal uint64
 	hashes     int
 	scheme     scheme
+	funnel     *javaFunnel
 
 	_       cacheLinePad
 	setBits int64
@@ -23,7 +24,7 @@ func newBitArray(s scheme, words, hashes int) *bitArray {
 func (a *bitArray) clone() *bitArray {
 	words := make([]uint64, len(a.words))
 	copy(words, a.words)
-	return &bitArray{words: words, reciprocal: a.reciprocal, hashes: a.hashes, scheme: a.scheme, setBits: a.setBits}
+	return &bitArray{words: words, reciprocal: a.reciprocal, hashes: a.hashes, scheme: a.scheme, funnel: a.funnel, setBits: a.setBits}
 }
 
 // put sets a key's bits and reports whether any was clear.

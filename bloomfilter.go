@@ -121,10 +121,10 @@ func (f *BloomFilter) visit(key interface{}, to intent, mistake onMistake) (bool
 		return mistake.fail(ErrUninitialized)
 	}
 	var d Digest
-	if data, ok := byteKey(key); ok {
+	if data, ok := byteKey(key); ok && a.funnel == nil {
 		d = murmur3(data)
-	} else if d, ok = hashKey(key); !ok {
-		return mistake.fail(unsupported(key))
+	} else if d, ok = hashKey(key, a.funnel); !ok {
+		return mistake.fail(unsupported(key, a.funnel))
 	}
 	if to == looking {
 		f.share()

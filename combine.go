@@ -37,8 +37,9 @@ func (f *BloomFilter) unlent() *bitArray {
 }
 
 // Merge adds every key of other, as Guava's putAll does. If the filters differ
-// in strategy, bit size or hash count, it returns [ErrIncompatible] and changes
-// nothing. Merging a filter into itself does nothing.
+// in strategy, bit size or hash count, or have different [BloomFilter.JavaFunnel]s,
+// it returns [ErrIncompatible] and changes nothing. The receiver goes on
+// encoding keys as it did. Merging a filter into itself does nothing.
 func (f *BloomFilter) Merge(other *BloomFilter) error {
 	return f.withCompatible(other, func() { f.bits().combine(other.bits(), true, f.isShared()) })
 }
@@ -51,7 +52,8 @@ func (f *BloomFilter) Intersect(other *BloomFilter) error {
 }
 
 // IsCompatible reports whether [BloomFilter.Merge] would accept other. Unlike
-// in Guava, a filter is compatible with itself, and funnels are not compared.
+// in Guava, a filter is compatible with itself, and only recorded funnels are
+// compared, by name.
 func (f *BloomFilter) IsCompatible(other *BloomFilter) bool {
 	return f.withCompatible(other, func() {}) == nil
 }
@@ -84,6 +86,9 @@ func (f *BloomFilter) withCompatible(other *BloomFilter, fn func()) error {
 	}
 	if err := checkCompatible(f.bits().header(), other.bits().header()); err != nil {
 		return err
+	}
+	if a, b := f.bits().funnel, other.bits().funnel; a != nil && b != nil && a.name != b.name {
+		return errorf(ErrIncompatible, "the Java funnel is %q and %q; build both with the same one", a, b)
 	}
 	fn()
 	return nil

@@ -47,6 +47,8 @@ func specimens(t *testing.T) map[string]specimen {
 	for i := 0; i < 600; i++ {
 		must(t, cuckoo.Insert(cuckooKey(i)))
 	}
+	view, err := NewView(fixture(t, "mitz64.bin"))
+	must(t, err)
 	table, _ := newTable(t, Fingerprint16, 1024)
 	rotating, err := NewRotatingFilter(100, 0.01, 1e15)
 	must(t, err)
@@ -57,6 +59,7 @@ func specimens(t *testing.T) map[string]specimen {
 		"VerifiedFilter": {verified(open(t, "mitz64.bin")), func() any { return verified(new(BloomFilter)) }},
 		"Typed":          {NewTyped(open(t, "mitz64.bin"), StringFunnel(UTF8)), func() any { return NewTyped(new(BloomFilter), StringFunnel(UTF8)) }},
 		"CuckooFilter":   {cuckoo, func() any { return new(CuckooFilter) }},
+		"View":           {view, nil},
 		"CuckooTable":    {table, nil},
 	}
 }

@@ -23,11 +23,10 @@ func accepted(t *testing.T, err error) bool {
 
 func wantUsable(t *testing.T, f Filter) {
 	for i := 0; i < 20; i++ {
-		if held := f.MightContain(key(i)); f.Put(key(i)) == held {
+		if k := []byte(key(i)); f.MightContain(k) == f.Put(k) || !f.MightContain(k) {
 			t.Fatal("Put and MightContain disagree")
 		}
 	}
-	wantKeys(t, f, 0, 20)
 }
 
 func addSnapshots(f *testing.F) {
@@ -36,6 +35,7 @@ func addSnapshots(f *testing.F) {
 	}
 	f.Add(unhex(f, "01ff000000010000000000000000"))
 	f.Add(unhex(f, "00017fffffff"))
+	f.Add(testdata(f, "long_funnel_v1.bin"))
 }
 
 func FuzzFromBytesWithLimit(f *testing.F) {
@@ -43,7 +43,9 @@ func FuzzFromBytesWithLimit(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, read := range readers {
 			if filter, err := read(data, fuzzLimit); accepted(t, err) {
-				wantBytes(t, filter.ToBytes(), data)
+				if rest := bytes.TrimPrefix(data, filter.ToBytes()); (len(rest) == 0) != (filter.bits().funnel == nil) || len(rest) == len(data) {
+					t.Fatal("the snapshot and any funnel are not the whole input")
+				}
 				wantUsable(t, filter)
 				filter, err = read(filter.ToBytes(), fuzzLimit)
 				must(t, err)
@@ -85,15 +87,40 @@ func FuzzUnmarshalText(f *testing.F) {
 }
 
 func FuzzFromJavaSerialized(f *testing.F) {
-	for _, name := range serializedFixtures {
+	for _, name := range append(append(serializedFixtures, placeFixtures...), "in_company.ser", "two_in_blocks.ser", "two_mixed.ser", "funnel_others.ser", "funnel_texts.ser") {
 		f.Add(fixture(f, name))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if filter, err := FromJavaSerializedWithLimit(data, fuzzLimit); accepted(t, err) {
-			if !bytes.Contains(data, filter.ToBytes()[2:]) {
-				t.Fatal("the words did not come from the input")
+		filters, err := AllFromJavaSerialized(data, fuzzLimit)
+		if _, oneErr := FromJavaSerializedWithLimit(data, fuzzLimit); accepted(t, err) != (len(filters) > 0) || accepted(t, oneErr) != (len(filters) == 1) {
+			t.Fatalf("%d filters, with errors %v and %v", len(filters), err, oneErr)
+		}
+		left := int64(len(data))
+		for _, filter := range filters {
+			if left -= filter.SerializedSize(); left < 0 {
+				t.Fatal("the filters are larger than the input")
 			}
 			wantUsable(t, filter)
+			var again BloomFilter
+			if must(t, again.UnmarshalBinary(marshal(t, filter))); !again.Equal(filter) {
+				t.Fatal("it does not survive marshalling")
+			}
+		}
+	})
+}
+
+func FuzzNewView(f *testing.F) {
+	addSnapshots(f)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		view, err := NewView(data)
+		filter, filterErr := FromBytesWithLimit(data, noLimit)
+		if accepted(t, err) != accepted(t, filterErr) {
+			t.Fatalf("errors %v and %v", err, filterErr)
+		}
+		for i := 0; i < 20 && err == nil; i++ {
+			if view.MightContain(cuckooKey(i)) != filter.MightContain(cuckooKey(i)) || view.Stats() != filter.Stats() {
+				t.Fatal("the view and the filter disagree")
+			}
 		}
 	})
 }

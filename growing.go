@@ -59,7 +59,7 @@ func (g *growing) PutBatch(keys interface{}) (added int, err error) {
 	if g.state() == nil {
 		return 0, ErrUninitialized
 	}
-	b, err := newBatch(keys)
+	b, err := newBatch(keys, nil)
 	if err != nil {
 		return 0, err
 	}
@@ -78,7 +78,7 @@ func (g *growing) MightContainBatch(keys interface{}, results []bool) error {
 	if g.state() == nil {
 		return ErrUninitialized
 	}
-	b, err := newLookupBatch(keys, results)
+	b, err := newLookupBatch(keys, nil, results)
 	if err != nil {
 		return err
 	}
@@ -121,8 +121,8 @@ func (g *growing) visit(key interface{}, to intent, mistake onMistake) (bool, er
 	var d Digest
 	if data, ok := byteKey(key); ok {
 		d = murmur3(data)
-	} else if d, ok = hashKey(key); !ok {
-		return mistake.fail(unsupported(key))
+	} else if d, ok = hashKey(key, nil); !ok {
+		return mistake.fail(unsupported(key, nil))
 	}
 	if to == looking {
 		s := g.forLookups()

@@ -1,7 +1,6 @@
 package bloomfilter
 
 import (
-	"encoding/binary"
 	"math"
 	"time"
 )
@@ -157,7 +156,7 @@ func readLayers(c *cursor, count int64) (l layers) {
 		if c.err != nil {
 			return nil
 		}
-		h := header{mitz64, int(start[1]), int(int32(binary.BigEndian.Uint32(start[2:])))}
+		h, _ := peekHeader(start)
 		if start[0] == blocked.ordinal() && h.hashes%blockWords == 0 && h.words%blockWords == 0 {
 			h.scheme = blocked
 		} else if start[0] != mitz64.ordinal() {
@@ -165,7 +164,7 @@ func readLayers(c *cursor, count int64) (l layers) {
 		}
 		c.fail(h.check(unlimited))
 		if payload := c.take(8 * uint64(h.words)); c.err == nil {
-			l = append(l, &layer{bitArray: *h.decode(payload)})
+			l = append(l, &layer{bitArray: *snapshot{header: h, payload: payload}.bits()})
 		}
 	}
 	return l

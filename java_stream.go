@@ -2,20 +2,24 @@ package bloomfilter
 
 import "strings"
 
-// The funnel in a serialized filter can be any object graph, and only walking
-// it shows where it ends. A javaStream does that by the grammar of the Java
-// Object Serialization Stream Protocol. It builds no object.
+// A filter can lie anywhere in a graph of Java objects, and only walking it shows
+// where each one ends. A javaStream does that by the grammar of the Java Object
+// Serialization Stream Protocol. It builds no object.
 type javaStream struct {
 	cursor
 	handles []javaValue // what a back reference can name, in order
 	depth   int
+
+	filters    []snapshot
+	firstClass string // of any object, to say what a stream holds instead
 }
 
 // A javaValue is as much of a value as a filter's reader needs.
 type javaValue struct {
 	tag   uint64
-	class *javaClass // of an array or enum constant, or the descriptor itself
+	class *javaClass // of an object, array or enum constant, or the descriptor itself
 	data  []byte     // a string, an enum constant's name, or a primitive array
+	field string     // the charset or element of one of Guava's funnels
 }
 
 type javaClass struct {
@@ -37,9 +41,9 @@ const (
 	tagClass
 	tagBlock
 	tagEndBlock
-	_ // reset
+	tagReset
 	tagLongBlock
-	_ // exception
+	tagException
 	tagLongString
 	tagProxyDesc
 	tagEnum
@@ -53,14 +57,14 @@ const (
 
 	firstHandle = 0x7E0000
 
-	// These bound the stack, memory and time that a funnel can cost.
+	// These bound the stack, memory and time that a stream can cost.
 	maxJavaDepth   = 200
 	maxJavaHandles = 100000
 )
 
 func (s *javaStream) remember(v javaValue) (handle int) {
 	if len(s.handles) == maxJavaHandles {
-		s.fail(errorf(ErrTooLarge, "the funnel has over %d Java objects; save the filter with writeTo instead", maxJavaHandles))
+		s.fail(errorf(ErrTooLarge, "the Java stream has over %d objects between resets; save the filter with writeTo instead", maxJavaHandles))
 	}
 	s.handles = append(s.handles, v)
 	return len(s.handles) - 1
@@ -68,8 +72,36 @@ func (s *javaStream) remember(v javaValue) (handle int) {
 
 func (s *javaStream) checkDepth(depth int) {
 	if depth > maxJavaDepth {
-		s.fail(errorf(ErrTooLarge, "the funnel nests over %d Java objects or classes; save the filter with writeTo instead", maxJavaDepth))
+		s.fail(errorf(ErrTooLarge, "the Java stream nests over %d objects or classes; save the filter with writeTo instead", maxJavaDepth))
 	}
+}
+
+// contents reads the values that were written to the stream itself.
+func (s *javaStream) contents() {
+	for s.err == nil && s.remaining() > 0 {
+		if s.peek() == tagReset {
+			s.take(1)
+			s.handles = s.handles[:0]
+		} else {
+			s.content()
+		}
+	}
+}
+
+func (s *javaStream) content() {
+	if s.atBlock() {
+		s.blocks()
+	} else {
+		s.value()
+	}
+}
+
+// peek returns the next type code, or 0 if there is none.
+func (s *javaStream) peek() byte {
+	if s.err != nil || s.remaining() == 0 {
+		return 0
+	}
+	return s.data[s.offset]
 }
 
 // value reads one value. After an error it returns the zero javaValue.
@@ -109,13 +141,15 @@ func (s *javaStream) tagged(tag uint64) javaValue {
 		handle := s.remember(v)
 		switch tag {
 		case tagObject:
-			s.fields(v.class)
+			v.field = s.object(v.class)
 		case tagArray:
 			v.data = s.elements(v.class)
 		case tagEnum:
 			v.data = s.string()
 		}
 		s.handles[handle] = v
+	case tagException:
+		s.invalid("the Java stream is incomplete: its writer failed with an exception before offset %d", s.offset)
 	default:
 		s.invalid("unexpected Java type code %#02x before offset %d", tag, s.offset)
 	}
@@ -191,11 +225,33 @@ func (s *javaStream) primitiveSize(code byte) uint64 {
 	return 0
 }
 
+// object reads an object's state, and returns its javaValue's field.
+func (s *javaStream) object(c *javaClass) (field string) {
+	if s.firstClass == "" {
+		s.firstClass = c.name
+	}
+	switch {
+	case strings.HasSuffix(c.name, serialFormClass):
+		s.filter(c)
+	case c.flags != flagSerializable || c.super != nil:
+		s.fields(c)
+	case c.signature == "LcharsetCanonicalName;" || c.signature == "LelementFunnel;":
+		if v := s.value(); v.class != nil {
+			return funnelName(v)
+		} else if len(v.data) < maxFunnelName {
+			return string(v.data)
+		}
+	default:
+		s.fields(c)
+	}
+	return ""
+}
+
 // fields skips an object's state, its superclasses' first.
 func (s *javaStream) fields(c *javaClass) {
 	if c.flags&flagExternalizable != 0 {
 		if c.flags&flagBlockData == 0 {
-			s.invalid("the funnel is Externalizable in Java 1.1's protocol, which marks no end")
+			s.invalid("an object is Externalizable in Java 1.1's protocol, which marks no end")
 		}
 		s.annotations()
 		return
@@ -203,14 +259,19 @@ func (s *javaStream) fields(c *javaClass) {
 	if c.super != nil {
 		s.fields(c.super)
 	}
+	// A class with its own writeObject may leave out its fields. Those that are
+	// objects come last, and can be read as part of whatever it wrote.
+	byHand := c.flags&flagWriteMethod != 0
 	for i := 0; i < len(c.types) && s.err == nil; i++ {
 		if size := s.primitiveSize(c.types[i]); size > 0 {
 			s.take(size)
+		} else if byHand {
+			break
 		} else {
 			s.value()
 		}
 	}
-	if c.flags&flagWriteMethod != 0 {
+	if byHand {
 		s.annotations()
 	}
 }
@@ -233,17 +294,8 @@ func (s *javaStream) elements(c *javaClass) []byte {
 
 // annotations skips what a class wrote by hand, up to its end mark.
 func (s *javaStream) annotations() {
-	for s.err == nil {
-		switch s.number(1) {
-		case tagEndBlock:
-			return
-		case tagBlock:
-			s.take(s.number(1))
-		case tagLongBlock:
-			s.take(s.number(4))
-		default:
-			s.offset-- // the tag belongs to a value
-			s.value()
-		}
+	for s.err == nil && s.peek() != tagEndBlock {
+		s.content()
 	}
+	s.take(1)
 }

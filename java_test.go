@@ -2,6 +2,7 @@ package bloomfilter
 
 import (
 	"bytes"
+	"io"
 	"strings"
 	"testing"
 )
@@ -26,21 +27,62 @@ func TestJavaSerializedFiltersOpenWhateverTheFunnel(t *testing.T) {
 	}
 }
 
+var placeFixtures = []string{
+	"in_field.ser", "in_list.ser", "in_map.ser", "in_array.ser", "in_write_object.ser", "in_block.ser", "in_block_with_values.ser",
+}
+
+func TestAFilterIsFoundWhereverJavaPutIt(t *testing.T) {
+	for _, name := range append(placeFixtures, "in_company.ser") {
+		f, err := FromJavaSerialized(fixture(t, name))
+		must(t, err)
+		wantBytes(t, f.ToBytes(), fixture(t, "mitz64.bin"))
+	}
+	for _, name := range placeFixtures {
+		wantTruncationsRefused(t, fixture(t, name), javaError)
+	}
+	for _, name := range []string{"sparse_in_blocks.ser", "sparse_after_values.ser"} {
+		wantBytes(t, openAll(t, name)[0].ToBytes(), fixture(t, "sparse.bin"))
+		wantTruncationsRefused(t, fixture(t, name), javaError) // between blocks too
+	}
+}
+
+func TestSeveralFiltersComeInOrder(t *testing.T) {
+	for _, name := range []string{"two_objects.ser", "two_in_blocks.ser", "two_mixed.ser"} {
+		filters := openAll(t, name)
+		if len(filters) != 2 || !filters[0].Equal(open(t, "mitz64.bin")) || !filters[1].Equal(open(t, "mitz32.bin")) {
+			t.Errorf("%s: got %v", name, filters)
+		}
+	}
+	wantError(t, javaError(fixture(t, "two_in_blocks.ser")[:4+5+fullBlock]), io.ErrUnexpectedEOF)
+}
+
+func TestWhatOnlyLooksLikeAFilterIsRefused(t *testing.T) {
+	words := strings.Repeat("\x55", 16)
+	spark := "\x00\x00\x00\x01\x00\x00\x00\x07\x00\x00\x00\x02" + words
+	wantError(t, javaError([]byte(javaMark+"w\x1c"+spark)), ErrInvalidSnapshot, "no Guava")
+	wantError(t, javaError([]byte(javaMark+"z\x00\x00\x02\x00\x01\x07\x00\x00\x00\x01"+strings.Repeat("x", 506))), ErrInvalidSnapshot, "no Guava")
+
+	// A second filter that refers to the first one's long[], which is handle 6.
+	shared := string(fixture(t, "funnel_long.ser")) + "sq\x00\x7e\x00\x00\x00\x00\x00\x07q\x00\x7e\x00\x06"
+	wantError(t, javaError([]byte(shared)), ErrInvalidSnapshot, "of its own")
+}
+
 func TestOtherJavaStreamsAreRefused(t *testing.T) {
 	changed := func(old, new string) []byte {
 		return bytes.Replace(fixture(t, "mitz64_string.ser"), []byte(old), []byte(new), 1)
 	}
 	for mention, data := range map[string][]byte{
-		"FromBytes":           fixture(t, "mitz64.bin"),
-		"trailing":            fixture(t, "refused_two.ser"),
-		"java.util.ArrayList": fixture(t, "refused_list.ser"),
-		"strategy is neither": fixture(t, "refused_strategy.ser"),
-		"neither MURMUR":      changed("MITZ_64", "MITZ_65"),
-		"nor MURMUR":          changed("BloomFilterStrategies", "BloomFilterStrategiez"),
-		"start with an obj":   []byte("\xac\xed\x00\x05t\x00\x01a"),
-		"unknown layout":      changed("numHashFunctions", "numHashFunctionz"),
-		"hash count is 263":   changed("xp\x00\x00\x00\x07", "xp\x00\x00\x01\x07"),
-		"not a Java long[]":   changed("ur\x00\x02[J", "ur\x00\x02[D"),
+		"FromBytes":              fixture(t, "mitz64.bin"),
+		"holds 2 filters":        fixture(t, "two_mixed.ser"),
+		"BloomFilter$SerialFork": changed("SerialForm", "SerialFork"),
+		"exception":              append(fixture(t, "in_map.ser"), tagException),
+		"strategy is neither":    fixture(t, "refused_strategy.ser"),
+		"neither MURMUR":         changed("MITZ_64", "MITZ_65"),
+		"nor MURMUR":             changed("BloomFilterStrategies", "BloomFilterStrategiez"),
+		"holds no Guava":         []byte("\xac\xed\x00\x05t\x00\x01a"),
+		"unknown layout":         changed("numHashFunctions", "numHashFunctionz"),
+		"hash count is 263":      changed("xp\x00\x00\x00\x07", "xp\x00\x00\x01\x07"),
+		"not a Java long[]":      changed("ur\x00\x02[J", "ur\x00\x02[D"),
 	} {
 		wantError(t, javaError(data), ErrInvalidSnapshot, mention)
 	}

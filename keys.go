@@ -13,9 +13,9 @@ type Digest struct{ h1, h2 uint64 }
 
 // DigestOf hashes a key, which is a Digest or as for [GetBytesChecked].
 func DigestOf(key interface{}) (Digest, error) {
-	d, ok := hashKey(key)
+	d, ok := hashKey(key, nil)
 	if !ok {
-		return d, unsupported(key)
+		return d, unsupported(key, nil)
 	}
 	return d, nil
 }
@@ -45,7 +45,7 @@ func GetBytes(key interface{}) []byte {
 func GetBytesChecked(key interface{}) ([]byte, error) {
 	switch k := viewKey(key); k.kind {
 	case noKey:
-		return nil, unsupported(key)
+		return nil, unsupported(key, nil)
 	case digestKey:
 		return nil, errorf(ErrUnsupportedKey, "a Digest is already hashed, and has no bytes to give")
 	case sliceKey:
@@ -64,16 +64,25 @@ func GetBytesChecked(key interface{}) ([]byte, error) {
 var errNilKey = errorf(ErrUnsupportedKey, "nil is no key")
 
 // unsupported names a key's type, and never its value.
-func unsupported(key interface{}) error {
-	if key == nil {
+func unsupported(key interface{}, funnel *javaFunnel) error {
+	return unsupportedType(reflect.TypeOf(key), funnel)
+}
+
+func unsupportedType(t reflect.Type, funnel *javaFunnel) error {
+	if t == nil {
 		return errNilKey
+	} else if kindOf(t) != noKey {
+		return errorf(ErrUnsupportedKey, "this %s cannot be encoded for the filter's Java funnel, %q; pass the []byte that Java would hash", t, funnel)
 	}
-	return errorf(ErrUnsupportedKey, "%s; use a string, []byte, byte array, int, int32, uint32, int64, uint64 or Digest, or write a Funnel", reflect.TypeOf(key))
+	return errorf(ErrUnsupportedKey, "%s; use a string, []byte, byte array, int, int32, uint32, int64, uint64 or Digest, or write a Funnel", t)
 }
 
 // hashKey reports false for an unsupported key. The key must not escape from
 // here or from any caller: that keeps an interface{} argument off the heap.
-func hashKey(key interface{}) (Digest, bool) {
+func hashKey(key interface{}, funnel *javaFunnel) (Digest, bool) {
+	if funnel != nil {
+		return funnel.hash(viewKey(key))
+	}
 	switch k := key.(type) { // shortcuts
 	case Digest:
 		return k, true
@@ -167,10 +176,12 @@ func (k keyView) bytes() []byte {
 	case sliceKey:
 		return *(*[]byte)(k.at)
 	case stringKey:
-		return stringBytes(*(*string)(k.at))
+		return stringBytes(k.text())
 	}
 	return *(*[]byte)(unsafe.Pointer(&sliceHeader{k.at, int(k.size), int(k.size)}))
 }
+
+func (k keyView) text() string { return *(*string)(k.at) }
 
 // integer returns an integer key's value, and how many of its bytes are hashed.
 func (k keyView) integer() (value int64, size int) {

@@ -6,8 +6,8 @@ import (
 )
 
 // FromLegacyBytes is [FromBytes] for snapshots that OldPanda/bloomfilter wrote.
-// Under [Murur128Mitz32] that library used probes 0 to k-1 where Guava uses 1
-// to k, so reading such a snapshot as Guava's loses keys. The filter returned
+// A key's bits are a numbered series, its probes. Under [Murur128Mitz32] that
+// library's loop took probes 0 to k-1 where Guava's takes 1 to k, so reading such a snapshot as Guava's loses keys. The filter returned
 // keeps to the legacy probes, for new keys too. A [Murur128Mitz64] snapshot
 // reads as usual.
 //
@@ -20,7 +20,7 @@ func FromLegacyBytes(data []byte) (*BloomFilter, error) {
 // FromLegacyBytesWithLimit is [FromLegacyBytes] with a limit of maxBytes,
 // header included.
 func FromLegacyBytesWithLimit(data []byte, maxBytes int) (*BloomFilter, error) {
-	return asLegacy(wrap(decodeSnapshot(data, limit{maxBytes, "FromLegacyBytesWithLimit"})))
+	return asLegacy(decodeSnapshot(data, limit{maxBytes, "FromLegacyBytesWithLimit"}))
 }
 
 // ReadLegacyFromWithLimit is [FromLegacyBytesWithLimit] for a stream, which it
@@ -29,11 +29,28 @@ func ReadLegacyFromWithLimit(r io.Reader, maxBytes int) (*BloomFilter, error) {
 	return asLegacy(readSnapshot(r, limit{maxBytes, "ReadLegacyFromWithLimit"}))
 }
 
+// NewLegacyView is [NewView] for what [FromLegacyBytes] reads.
+func NewLegacyView(snapshot []byte) (*View, error) {
+	v, err := NewView(snapshot)
+	if err == nil {
+		v.scheme = v.scheme.legacy()
+	}
+	return v, err
+}
+
 func asLegacy(f *BloomFilter, err error) (*BloomFilter, error) {
-	if err == nil && f.bits().scheme == mitz32 {
-		f.bits().scheme = legacy32
+	if err == nil {
+		f.bits().scheme = f.bits().scheme.legacy()
 	}
 	return f, err
+}
+
+// legacy returns what the legacy library meant by a scheme's ordinal.
+func (s scheme) legacy() scheme {
+	if s == mitz32 {
+		return legacy32
+	}
+	return s
 }
 
 // IsLegacy reports whether the filter uses the legacy probes, which Guava does not.
@@ -42,20 +59,25 @@ func (f *BloomFilter) IsLegacy() bool { return f.summary().scheme == legacy32 }
 // UpgradeLegacy returns a copy that Guava and [FromBytes] can read without
 // losing a key. Legacy probes 0 to k-1 include Guava's probes 1 to k-1, so the
 // copy has the same bits and one hash function fewer, which about doubles the
-// false-positive rate. A legacy filter with one hash function gives
-// [ErrLegacy]; a filter that is not legacy gives an equal copy.
+// false-positive rate.
+//
+// It gives [ErrLegacy] for a legacy filter with one hash function, and for a
+// [Murur128Mitz32] filter that was not read as legacy data. A [Murur128Mitz64]
+// filter needs no upgrade, and gives an equal copy.
 func (f *BloomFilter) UpgradeLegacy() (*BloomFilter, error) {
-	a := f.Copy().bits()
-	if a == nil {
+	upgraded := f.Copy()
+	switch a := upgraded.bits(); {
+	case a == nil:
 		return nil, ErrUninitialized
-	}
-	if a.scheme == legacy32 {
-		if a.hashes == 1 {
-			return nil, errorf(ErrLegacy, "with 1 hash function it shares no probe with Guava; rebuild it from its keys")
-		}
+	case a.scheme == mitz32:
+		return nil, errorf(ErrLegacy, "this 32-bit filter was not read as legacy data, so nothing would change; "+
+			"read it with FromLegacyBytes if the legacy library wrote it, and leave it alone if not")
+	case a.scheme == legacy32 && a.hashes == 1:
+		return nil, errorf(ErrLegacy, "with 1 hash function it shares no probe with Guava; rebuild it from its keys")
+	case a.scheme == legacy32:
 		a.scheme, a.hashes = mitz32, a.hashes-1
 	}
-	return wrap(a, nil)
+	return upgraded, nil
 }
 
 // A Loop is [DetectLoop]'s verdict on which probe loop wrote a snapshot.
@@ -83,16 +105,17 @@ func (l Loop) String() string {
 
 // DetectLoop says which loop wrote a snapshot, given a slice of keys known to
 // be in it, as [BloomFilter.PutBatch] takes them. Only ordinal 0 can be legacy.
+// It reads the snapshot in place.
 //
 // It names a loop only if that loop finds every key, the other misses one, and
 // the chance of finding them all by luck is under one in a million. A few
 // dozen keys usually suffice.
 func DetectLoop(snapshot []byte, keys interface{}) (Loop, error) {
-	a, err := decodeSnapshot(snapshot, unlimited)
+	v, err := NewView(snapshot)
 	if err != nil {
 		return LoopUnknown, err
 	}
-	b, err := newBatch(keys)
+	b, err := newBatch(keys, v.funnel)
 	if err != nil {
 		return LoopUnknown, err
 	}
@@ -104,20 +127,21 @@ func DetectLoop(snapshot []byte, keys interface{}) (Loop, error) {
 		}
 	}
 	findsAll := func(s scheme) bool {
-		a.scheme = s
+		v.scheme = s
 		for d := range distinct {
-			if !a.has(d) {
+			if !v.has(d) {
 				return false
 			}
 		}
 		return true
 	}
-	written := a.scheme
+	written := v.scheme
 	guava, legacy := findsAll(written), written == mitz32 && findsAll(legacy32)
-	switch luck := math.Pow(a.summary().trueRate(), float64(len(distinct))); {
+	v.scheme = written
+	switch {
 	case !guava && !legacy:
 		return LoopNeither, nil
-	case guava && legacy || luck >= 1e-6:
+	case guava && legacy || math.Pow(v.summary().trueRate(), float64(len(distinct))) >= 1e-6:
 		return LoopUnknown, nil
 	case guava:
 		return LoopGuava, nil

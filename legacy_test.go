@@ -29,14 +29,44 @@ func TestUpgradeKeepsEveryKeyUnderGuavasLoop(t *testing.T) {
 	wantBytes(t, got, want)
 	wantKeys(t, upgraded, 0, 600)
 
-	same, err := upgraded.UpgradeLegacy()
-	if err != nil || same == upgraded || !same.Equal(upgraded) {
-		t.Errorf("a Guava filter did not come back as an equal copy; error %v", err)
+	_, err = upgraded.UpgradeLegacy()
+	wantError(t, err, ErrLegacy, "FromLegacyBytes")
+	modern := open(t, "mitz64.bin")
+	if same, err := modern.UpgradeLegacy(); err != nil || same == modern || !same.Equal(modern) {
+		t.Errorf("a 64-bit filter did not come back as an equal copy; error %v", err)
 	}
 	_, err = (newBloomFilter(newBitArray(legacy32, 1, 1))).UpgradeLegacy()
 	wantError(t, err, ErrLegacy, "1 hash function", "rebuild")
 	_, err = new(BloomFilter).UpgradeLegacy()
 	wantError(t, err, ErrUninitialized)
+}
+
+// The steps of docs/migration.md, with keys added between them.
+func TestTheMigrationStepsLoseNoKey(t *testing.T) {
+	for _, c := range []struct {
+		old   string
+		write func([]byte) (*BloomFilter, error)
+	}{{"legacy.bin", FromLegacyBytes}, {"legacy.bin", FromBytes}, {"mitz64.bin", FromLegacyBytes}} {
+		// Step 2, or the mistake of a writer that skipped it.
+		f, err := c.write(fixture(t, c.old))
+		must(t, err)
+		putNumbers(f, 0, 100)
+
+		// Steps 3 and 4.
+		f, err = FromLegacyBytes(f.ToBytes())
+		must(t, err)
+		upgraded, err := f.UpgradeLegacy()
+		must(t, err)
+		f, err = FromBytes(upgraded.ToBytes())
+		must(t, err)
+		putNumbers(f, 100, 200)
+		wantKeys(t, f, 0, 600)
+		wantNumbers(t, f, 0, 200)
+	}
+	// Step 1: a new filter is the same to either reader.
+	f, err := FromLegacyBytes(filled(t, 0, 600).ToBytes())
+	must(t, err)
+	wantKeys(t, f, 0, 600)
 }
 
 func TestDetectLoopNeverGuesses(t *testing.T) {

@@ -45,6 +45,12 @@ func (f *CuckooFilter) String() string { return describe("CuckooFilter", f.Stats
 // Format prints what String returns, whatever the verb.
 func (f *CuckooFilter) Format(s fmt.State, _ rune) { io.WriteString(s, f.String()) }
 
+// String returns one line of the filter's statistics, for which it reads all of it.
+func (v View) String() string { return describe("View", v.Stats()) }
+
+// Format prints what String returns, whatever the verb.
+func (v View) Format(s fmt.State, _ rune) { io.WriteString(s, v.String()) }
+
 // String returns one line of the table's statistics.
 func (t CuckooTable) String() string { return describe("CuckooTable", t.Stats()) }
 

@@ -8,14 +8,15 @@ import (
 
 // FromBytes reads exactly one snapshot, as written by Guava's
 // BloomFilter.writeTo or by [BloomFilter.ToBytes], of at most
-// [DefaultMaxSerializedSize] bytes. It keeps no reference to data.
+// [DefaultMaxSerializedSize] bytes. It also reads what [BloomFilter.MarshalBinary]
+// wrote. It keeps no reference to data.
 func FromBytes(data []byte) (*BloomFilter, error) {
 	return FromBytesWithLimit(data, DefaultMaxSerializedSize)
 }
 
 // FromBytesWithLimit is [FromBytes] with a limit of maxBytes, header included.
 func FromBytesWithLimit(data []byte, maxBytes int) (*BloomFilter, error) {
-	return wrap(decodeSnapshot(data, limit{maxBytes, "FromBytesWithLimit"}))
+	return decodeSnapshot(data, limit{maxBytes, "FromBytesWithLimit"})
 }
 
 // ToBytes returns a snapshot that Guava's BloomFilter.readFrom reads. The
@@ -38,13 +39,6 @@ func (f *BloomFilter) SerializedSize() int64 {
 	return 0
 }
 
-func wrap(a *bitArray, err error) (*BloomFilter, error) {
-	if err != nil {
-		return nil, err
-	}
-	return newBloomFilter(a), nil
-}
-
 // A header is what a snapshot says about itself before its words.
 type header struct {
 	scheme scheme
@@ -62,64 +56,84 @@ func (h header) appendTo(dst []byte) []byte {
 // check is the validation that every reader applies before it allocates.
 func (h header) check(l limit) error {
 	if h.hashes < 1 || h.hashes > maxHashes {
-		return errorf(ErrInvalidSnapshot, "hash count is %d, and must be from 1 to %d", h.hashes, maxHashes)
+		return errorf(ErrInvalidSnapshot, "not a Guava snapshot: its hash count is %d, and must be from 1 to %d", h.hashes, maxHashes)
 	}
 	if h.words < 1 {
-		return errorf(ErrInvalidSnapshot, "word count is %d, and must be positive", h.words)
+		return errorf(ErrInvalidSnapshot, "not a Guava snapshot: its word count is %d, and must be positive", h.words)
 	}
 	return checkWords(int64(h.words), l)
 }
 
 // truncated is the error for a snapshot of which only size bytes exist.
 func (h header) truncated(size int64) error {
-	return truncatedf("the header promises %d bytes and there are %d; if the legacy Go library wrote it, "+
-		"zero words were dropped and it must be rebuilt from its keys", h.size(), size)
+	return truncatedf("the snapshot is incomplete: its header promises %d bytes and there are %d; write or copy it again. "+
+		"Only if the legacy Go library wrote it, which dropped zero words, must it be rebuilt from its keys", h.size(), size)
 }
 
-// decode returns the filter whose words are at the start of payload.
-func (h header) decode(payload []byte) *bitArray {
-	a := newBitArray(h.scheme, h.words, h.hashes)
-	a.setBits = decodeWords(a.words, payload)
-	return a
+// peekHeader reports whether data starts with a header that Guava could have written.
+func peekHeader(data []byte) (h header, ok bool) {
+	if len(data) < headerSize {
+		return h, false
+	}
+	h = header{scheme(data[0]), int(data[1]), int(int32(binary.BigEndian.Uint32(data[2:])))}
+	return h, h.scheme <= mitz64 && h.hashes > 0 && h.words > 0
 }
 
 func parseHeader(data []byte, l limit) (header, error) {
-	switch {
-	case bytes.HasPrefix(data, []byte{0xAC, 0xED}):
-		return header{}, errorf(ErrInvalidSnapshot, "these bytes are Java serialization (AC ED); read them with FromJavaSerialized")
-	case bytes.HasPrefix(data, []byte{0x1F, 0x8B}):
-		return header{}, errorf(ErrInvalidSnapshot, "these bytes are gzip (1F 8B); decompress them first")
-	case len(data) < headerSize:
-		return header{}, truncatedf("%d bytes are too few for the %d-byte header", len(data), headerSize)
-	case data[0] > mitz64.ordinal():
-		return header{}, errorf(ErrInvalidSnapshot, "unknown strategy ordinal %d; Guava writes 0 or 1", data[0])
+	h, ok := peekHeader(data)
+	if !ok {
+		switch what := identify(data); {
+		case what != "":
+			return h, errorf(ErrInvalidSnapshot, "these bytes are %s", what)
+		case len(data) < headerSize:
+			return h, truncatedf("the snapshot is incomplete: %d bytes are too few for the %d-byte header", len(data), headerSize)
+		case h.scheme > mitz64:
+			return h, errorf(ErrInvalidSnapshot, "not a Guava snapshot: it starts with strategy ordinal %d, and Guava writes 0 or 1", data[0])
+		}
 	}
-	h := header{scheme(data[0]), int(data[1]), int(int32(binary.BigEndian.Uint32(data[2:])))}
 	return h, h.check(l)
 }
 
-// parseSnapshot checks that data is exactly one snapshot.
-func parseSnapshot(data []byte, l limit) (header, error) {
-	if err := checkLimit(l.bytes); err != nil {
-		return header{}, err
-	}
-	h, err := parseHeader(data, l)
-	switch size := int64(len(data)); {
-	case err != nil:
-	case size < h.size():
-		err = h.truncated(size)
-	case size > h.size():
-		err = errorf(ErrInvalidSnapshot, "%d trailing bytes follow the %d-byte snapshot; ReadFrom reads one of several", size-h.size(), h.size())
-	}
-	return h, err
+// A snapshot is a checked filter in someone else's bytes.
+type snapshot struct {
+	header
+	payload []byte // the words
+	funnel  *javaFunnel
 }
 
-func decodeSnapshot(data []byte, l limit) (*bitArray, error) {
-	h, err := parseSnapshot(data, l)
+// parseSnapshot checks that data is exactly one snapshot, with or without a funnel.
+func parseSnapshot(data []byte, l limit) (s snapshot, err error) {
+	if err := checkLimit(l.bytes); err != nil {
+		return s, err
+	}
+	if s.header, err = parseHeader(data, l); err != nil {
+		return s, err
+	} else if int64(len(data)) < s.size() {
+		return s, s.truncated(int64(len(data)))
+	}
+	s.payload = data[headerSize:s.size()]
+	if rest := data[s.size():]; bytes.HasPrefix(rest, []byte(funnelFormat.mark)) {
+		s.funnel, err = readFunnel(rest)
+	} else if len(rest) > 0 {
+		err = errorf(ErrInvalidSnapshot, "%d trailing bytes follow the %d-byte snapshot; ReadFrom reads one of several", len(rest), s.size())
+	}
+	return s, err
+}
+
+func (s snapshot) bits() *bitArray {
+	a := newBitArray(s.scheme, s.words, s.hashes)
+	a.setBits, a.funnel = decodeWords(a.words, s.payload), s.funnel
+	return a
+}
+
+func (s snapshot) decode() *BloomFilter { return newBloomFilter(s.bits()) }
+
+func decodeSnapshot(data []byte, l limit) (*BloomFilter, error) {
+	s, err := parseSnapshot(data, l)
 	if err != nil {
 		return nil, err
 	}
-	return h.decode(data[headerSize:]), nil
+	return s.decode(), nil
 }
 
 func (a *bitArray) header() header { return header{a.scheme, a.hashes, len(a.words)} }

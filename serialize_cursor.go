@@ -23,7 +23,7 @@ func (c *cursor) remaining() int { return len(c.data) - c.offset }
 // take returns the next n bytes without copying them.
 func (c *cursor) take(n uint64) []byte {
 	if n > uint64(c.remaining()) && c.err == nil {
-		c.err = truncatedf("%d bytes are needed at offset %d, and %d remain", n, c.offset, c.remaining())
+		c.err = truncatedf("the data is incomplete: %d bytes are needed at offset %d, and %d remain", n, c.offset, c.remaining())
 	}
 	if c.err != nil {
 		return nil

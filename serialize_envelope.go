@@ -7,16 +7,18 @@ import (
 
 // A format is one of this package's own saved forms. docs/formats.md has the layouts.
 type format struct {
-	kind    string // the type that reads it
-	mark    string
-	version byte // the one that is written; all before it are read too
+	mark         string
+	version      byte // the one that is written; all before it are read too
+	kind, reader string
 }
 
 var (
-	scalableFormat = format{"ScalableFilter", "BFSC", 2}
-	rotatingFormat = format{"RotatingFilter", "BFRO", 2}
-	cuckooFormat   = format{"CuckooFilter", "BFCK", 1}
-	tableFormat    = format{"CuckooTable", "BFCT", 1}
+	scalableFormat = format{"BFSC", 2, "ScalableFilter", "its UnmarshalBinary"}
+	rotatingFormat = format{"BFRO", 2, "RotatingFilter", "its UnmarshalBinary"}
+	cuckooFormat   = format{"BFCK", 1, "CuckooFilter", "its UnmarshalBinary"}
+	tableFormat    = format{"BFCT", 1, "CuckooTable", "OpenCuckooTable"}
+	redisFormat    = format{"BFRD", 1, "RedisFilter description", "OpenRedisFilter"}
+	funnelFormat   = format{"BFJF", 1, "Java funnel", "FromBytes"}
 )
 
 func (f format) start() string { return f.mark + string(f.version) }
@@ -24,6 +26,9 @@ func (f format) start() string { return f.mark + string(f.version) }
 // start reads a format's mark, and returns the version.
 func (c *cursor) start(f format) uint64 {
 	if string(c.take(uint64(len(f.mark)))) != f.mark {
+		if what := identify(c.data); what != "" {
+			c.invalid("a saved %s starts with %q, and these bytes are %s", f.kind, f.mark, what)
+		}
 		c.invalid("a saved %s starts with %q, and this does not", f.kind, f.mark)
 	}
 	version := c.number(1)

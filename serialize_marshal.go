@@ -5,8 +5,10 @@ import (
 	"encoding/base64"
 )
 
-// AppendBinary appends what [BloomFilter.ToBytes] returns to b. A legacy filter
-// gives [ErrLegacy], because UnmarshalBinary would read it as Guava's and lose keys.
+// AppendBinary appends what [BloomFilter.ToBytes] returns to b, and then
+// the name of any [BloomFilter.JavaFunnel] that changes how keys are encoded. A
+// legacy filter gives [ErrLegacy], because UnmarshalBinary would read it as
+// Guava's and lose keys.
 func (f *BloomFilter) AppendBinary(b []byte) ([]byte, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -16,20 +18,24 @@ func (f *BloomFilter) AppendBinary(b []byte) ([]byte, error) {
 	case f.bits().scheme == legacy32:
 		return b, errorf(ErrLegacy, "it would lose keys when unmarshalled; call UpgradeLegacy first, or use ToBytes and FromLegacyBytes")
 	}
-	return f.bits().appendSnapshot(b), nil
+	if err := unlimited.check(int64(len(b)) + f.SerializedSize()); err != nil {
+		return b, err
+	}
+	return f.bits().funnel.appendTo(f.bits().appendSnapshot(b))
 }
 
 // MarshalBinary is [BloomFilter.AppendBinary] to a new slice.
 func (f *BloomFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary(nil) }
 
-// UnmarshalBinary replaces the filter with a snapshot of any size. After an
-// error the filter is as it was.
+// UnmarshalBinary replaces the filter with a snapshot of any size. Lookups
+// meanwhile get the old filter's answer or the new one's. After an error the
+// filter is as it was.
 func (f *BloomFilter) UnmarshalBinary(data []byte) error {
-	a, err := decodeSnapshot(data, unlimited)
+	s, err := parseSnapshot(data, unlimited)
 	if err != nil {
 		return err
 	}
-	f.replace(a)
+	f.replace(s.bits())
 	return nil
 }
 

@@ -45,12 +45,12 @@ func readSnapshot(r io.Reader, l limit) (*BloomFilter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return wrap(readWords(r, h))
+	return readWords(r, h)
 }
 
 func readError(err error) error { return fmt.Errorf("bloomfilter: reading a snapshot: %w", err) }
 
-func readWords(r io.Reader, h header) (*bitArray, error) {
+func readWords(r io.Reader, h header) (*BloomFilter, error) {
 	size, received := 8*h.words, 0
 	fill := func(block []byte) ([]byte, error) {
 		n, err := io.ReadFull(r, block[:smaller(len(block), size-received)])
@@ -88,7 +88,7 @@ func readWords(r io.Reader, h header) (*bitArray, error) {
 		}
 		decode(block)
 	}
-	return a, nil
+	return newBloomFilter(a), nil
 }
 
 // WriteTo writes a snapshot that holds every key put before the call. As in

@@ -25,6 +25,13 @@ func TestReadersNameWhatTheyRefuse(t *testing.T) {
 		{"0107000000", 100, ErrInvalidSnapshot, "header"},
 		{"aced0005", 100, ErrInvalidSnapshot, "FromJavaSerialized"},
 		{"1f8b08000000000000", 100, ErrInvalidSnapshot, "gzip"},
+		{"000000010000000700000001" + word, 100, ErrInvalidSnapshot, "Spark's own"},
+		{"000000020000000700000000", 100, ErrInvalidSnapshot, "Spark's own"},
+		{"4246524f02" + word, 100, ErrInvalidSnapshot, "saved RotatingFilter"},
+		{"4246435401" + word, 100, ErrInvalidSnapshot, "OpenCuckooTable"},
+		{"4151634141414142", 100, ErrInvalidSnapshot, "base64"},
+		{"00000000000025710000", 100, ErrInvalidSnapshot, "not a Guava snapshot"},
+		{"010700000002" + word, 100, ErrInvalidSnapshot, "truncated: the snapshot is incomplete"},
 		{"020700000001" + word, 100, ErrInvalidSnapshot, "ordinal 2"},
 		{"010000000001" + word, 100, ErrInvalidSnapshot, "hash count is 0"},
 		{"010700000000", 100, ErrInvalidSnapshot, "word count is 0"},
@@ -117,8 +124,11 @@ func TestSnapshotsForGuava(t *testing.T) {
 				f.Put(keys[i])
 				fmt.Fprintf(&list, kind.format, keys[i])
 			}
-			f, err := f.UpgradeLegacy()
-			must(t, err)
+			if f.IsLegacy() {
+				upgraded, err := f.UpgradeLegacy()
+				must(t, err)
+				f = upgraded
+			}
 			loaded, err := FromBytes(f.ToBytes())
 			must(t, err)
 			for i, k := range keys {
@@ -128,7 +138,7 @@ func TestSnapshotsForGuava(t *testing.T) {
 			}
 			if *export != "" {
 				path := filepath.Join(*export, name+"-"+kind.name)
-				must(t, os.WriteFile(path+".bin", f.ToBytes(), 0o666))
+				must(t, WriteFile(path+".bin", f))
 				must(t, os.WriteFile(path+".keys", list.Bytes(), 0o666))
 			}
 		}

@@ -124,8 +124,6 @@ final class ExchangeFixtures {
     serialize("mitz64_enum.ser", filled(EnumFunnel.INSTANCE));
     serialize("mitz64_lambda.ser", filled((text, sink) -> sink.putString(text, UTF_8)));
     serialize("mitz64_custom.ser", filled(new CustomFunnel()));
-    serialize("refused_two.ser", filter(MURMUR128_MITZ_64, 0, 600), filter(MURMUR128_MITZ_32, 0, 600));
-    serialize("refused_list.ser", new ArrayList<>(List.of(filter(MURMUR128_MITZ_64, 0, 600))));
     serialize("refused_strategy.ser", filter(FixtureGenerator.Legacy.LOOP, 0, 600));
   }
 

@@ -33,13 +33,14 @@ public final class FixtureGenerator {
 
   static Path out;
 
-  public static void main(String[] args) throws IOException {
+  public static void main(String[] args) throws Exception {
     out = Files.createDirectories(Path.of(args[0]));
     hashes();
     largeFilters();
     filters();
     sizing();
     ExchangeFixtures.writeAll();
+    StreamFixtures.writeAll();
   }
 
   /** The legacy Go library's probes: MURMUR128_MITZ_32 with i from 0 to k-1. */
