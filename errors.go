@@ -40,6 +40,10 @@ var (
 	// ErrBroken reports a [CuckooTable] from which an absent entry was deleted.
 	ErrBroken = errors.New("bloomfilter: the table is broken: an entry that it did not hold was deleted, so it may have lost others; rebuild it")
 
+	// ErrLost reports a [RedisFilter] whose value was evicted, deleted, cut short or
+	// replaced by something else.
+	ErrLost = errors.New("bloomfilter: the filter is lost")
+
 	// ErrUninitialized reports the use of a filter's zero value.
 	ErrUninitialized = errors.New("bloomfilter: filter is not initialized: get one from a constructor or a reader")
 )

@@ -194,3 +194,18 @@ func FuzzOpenCuckooTable(f *testing.F) {
 		}
 	})
 }
+
+func FuzzRedisDescription(f *testing.F) {
+	f.Add(string(testdata(f, "redis_description_v1.txt")))
+	f.Add(string(fixture(f, "mitz64.bin")[:256]))
+	f.Fuzz(func(t *testing.T, start string) {
+		l, err := parseLayout("name", start)
+		if err != nil && !errors.Is(err, ErrInvalidSnapshot) {
+			wantError(t, err, ErrLost)
+		} else if err == nil && !l.absent() {
+			if l.shards > maxShards || l.header.hashes < 1 || l.header.words < 1 || !l.plain() && l.description() != start {
+				t.Fatalf("accepted as %v", l)
+			}
+		}
+	})
+}

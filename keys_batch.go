@@ -63,10 +63,17 @@ func (b *batch) at(i int) keyView {
 // newLookupBatch also checks that there is room for the answers.
 func newLookupBatch(keys interface{}, funnel *javaFunnel, results []bool) (batch, error) {
 	b, err := newBatch(keys, funnel)
-	if err == nil && len(results) < b.count {
-		err = errorf(ErrInvalidArgument, "%d keys need as many results, and there is room for %d", b.count, len(results))
+	if err == nil {
+		err = b.checkRoom(results)
 	}
 	return b, err
+}
+
+func (b *batch) checkRoom(results []bool) error {
+	if len(results) < b.count {
+		return errorf(ErrInvalidArgument, "%d keys need as many results, and there is room for %d", b.count, len(results))
+	}
+	return nil
 }
 
 // hash fills as much of room as it can, starting with the key at from.

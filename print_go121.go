@@ -27,6 +27,9 @@ func (f *VerifiedFilter) LogValue() slog.Value { return logLine(f) }
 func (f *CuckooFilter) LogValue() slog.Value { return logLine(f) }
 
 // LogValue logs what String returns.
+func (f RedisFilter) LogValue() slog.Value { return logLine(f) }
+
+// LogValue logs what String returns.
 func (v View) LogValue() slog.Value { return logLine(v) }
 
 // LogValue logs what String returns.

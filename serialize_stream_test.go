@@ -135,10 +135,6 @@ func TestSnapshotOfMoreThanFourBillionBitsMatchesGuava(t *testing.T) {
 	}
 }
 
-type writerFunc func([]byte) (int, error)
-
-func (w writerFunc) Write(p []byte) (int, error) { return w(p) }
-
 func TestStalledWriterBlocksNothingAndLosesNoBit(t *testing.T) {
 	const words = 3 * blockSize / 8
 	data, empty := randomSnapshot(words), newBloomFilter(newBitArray(mitz64, words, 7))
