@@ -152,29 +152,9 @@ func (f *RedisFilter) create(ctx context.Context) (created bool, err error) {
 	return was == building, err
 }
 
-// createValue grows an empty snapshot a piece at a time under another key, which
-// racing callers share, and then renames it.
 func createValue(ctx context.Context, do RedisDo, key string, h header) (created bool, err error) {
-	keys := []string{key, besideKey(key, "new:"+strconv.Itoa(h.hashes)+":"+strconv.Itoa(h.words))}
-	// Allow for starting again a few times, but not for a server that keeps evicting it.
-	for steps := 4 * (h.size()/redisGrowth + 1); steps > 0 && err == nil; steps-- {
-		var outcome string
-		if outcome, err = growScript.run(ctx, do, keys, string(h.appendTo(nil)), decimal(h.size())); err == nil && outcome != "" {
-			return outcome == "created", nil
-		}
-	}
-	if discard(do, keys[1]); err == nil {
-		err = errorf(ErrLost, "Redis keeps evicting %q before its %d bytes are complete; raise maxmemory", key, h.size())
-	}
-	return false, err
-}
-
-// discard removes a temporary key even if the caller has gone. Should that fail
-// too, the key expires.
-func discard(do RedisDo, key string) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	do(ctx, "DEL", key)
+	reply, err := createScript.run(ctx, do, []string{key}, string(h.appendTo(nil)), decimal(h.size()-1))
+	return reply == "created", err
 }
 
 // besideKey returns a key in the same cluster slot as another.

@@ -137,7 +137,7 @@ func (s *redisShard) visit(ctx context.Context, digests []Digest, results []bool
 	for len(digests) > 0 {
 		h := s.header.Load().(header)
 		some := digests[:smaller(len(digests), redisProbes/h.hashes)]
-		offsets = h.appendOffsets(extend(offsets[:0], 11*h.hashes*len(some))[:0], some)
+		offsets = h.appendOffsets(extend(offsets[:0], 13*h.hashes*len(some)+1)[:0], some)
 		_, held, err := s.run(ctx, &visitScript, string(h.appendTo(nil)), [...]string{"look", "put", "absent"}[to], string(offsets))
 		if err != nil {
 			return err
@@ -153,16 +153,19 @@ func (s *redisShard) visit(ctx context.Context, digests []Digest, results []bool
 }
 
 // appendOffsets lists the keys' bits as Redis numbers them: from the top of each
-// byte, so from the top of each big-endian word.
+// byte, so from the top of each big-endian word. The server splits a JSON array
+// faster than as many arguments, and needs no conversion if it holds strings.
 func (h header) appendOffsets(text []byte, digests []Digest) []byte {
 	words := uint64(h.words)
 	reciprocal := reciprocalOf(words)
+	text = append(text, '[')
 	for _, d := range digests {
 		for i := 0; i < h.hashes; i++ {
 			probe := h.scheme.probe(d, i)
 			bit := 64*wordIndex(probe, words, reciprocal) + probe%64
-			text = append(strconv.AppendUint(text, 8*headerSize+(bit^63), 10), ' ')
+			text = append(strconv.AppendUint(append(text, '"'), 8*headerSize+(bit^63), 10), '"', ',')
 		}
 	}
+	text[len(text)-1] = ']'
 	return text
 }

@@ -60,15 +60,14 @@ func send(ctx context.Context, do RedisDo, command ...interface{}) (string, erro
 
 func redisError(err error) error { return fmt.Errorf("bloomfilter: asking Redis: %w", err) }
 
-// These keep each command to about a millisecond of the server's time.
+// These keep each command to about a millisecond of the server's time. Only
+// allocating a value takes longer, and that is done once: growing it in steps
+// would make the server copy it several times.
 const (
-	redisPiece  = 256 << 10 // bytes that one command moves
-	redisGrowth = 1 << 20   // bytes that one adds to a new value, or counts
-	redisProbes = 1800      // bits that one visits; Lua can pass 8,000 arguments
+	redisPiece   = 256 << 10 // bytes that one command moves
+	redisCounted = 1 << 20   // bytes that one counts
+	redisProbes  = 1800      // bits that one visits
 )
-
-// A temporary key lasts this long after its last use, should its maker die.
-const luaKeepAwhile = `redis.call('PEXPIRE', KEYS[2], 60000)`
 
 // header returns a value's header if it is a whole snapshot.
 const luaHeader = `
@@ -138,37 +137,29 @@ if intent ~= 'look' and (windows > 0 or stepped) then
   if windows > 0 then return h end
 end
 
-local hashes, offsets, count, held = h:byte(2), {}, 0, {}
-for offset in ARGV[4]:gmatch('%d+') do
-  count = count + 1
-  offsets[count] = offset
-end
-count = count / hashes
-for i = 1, count do held[i] = '0' end
-
-local function visit(key, writing, all)
-  local args, n, visited = {}, 0, {}
-  for i = 1, count do
-    if all or held[i] == '0' then
-      visited[#visited + 1] = i
-      for j = (i - 1) * hashes + 1, i * hashes do
-        if writing then
-          args[n + 1] = 'SET' args[n + 2] = 'u1' args[n + 3] = offsets[j] args[n + 4] = '1' n = n + 4
-        else
-          args[n + 1] = 'GET' args[n + 2] = 'u1' args[n + 3] = offsets[j] n = n + 3
-        end
-      end
-    end
+local hashes, offsets, held, call = h:byte(2), cjson.decode(ARGV[4]), {}, redis.call
+local function has(key, first)
+  for i = first, first + hashes - 1 do
+    if call('GETBIT', key, offsets[i]) == 0 then return false end
   end
-  local bits = redis.call(writing and 'BITFIELD' or 'BITFIELD_RO', key, unpack(args))
-  for v, i in ipairs(visited) do
-    local j, last = (v - 1) * hashes + 1, v * hashes
-    while j <= last and bits[j] == 1 do j = j + 1 end
-    if j > last then held[i] = '1' end
-  end
+  return true
 end
-if older then visit(older) end
-if newer then visit(newer, intent ~= 'look', intent == 'put') end
+local function set(key, first)
+  local had = true
+  for i = first, first + hashes - 1 do
+    if call('SETBIT', key, offsets[i], '1') == 0 then had = false end
+  end
+  return had
+end
+for first = 1, #offsets, hashes do
+  local found = older and has(older, first)
+  if intent == 'look' then
+    found = found or newer and has(newer, first)
+  elseif intent == 'put' or not found then
+    found = set(newer, first) or found
+  end
+  held[#held + 1] = found and '1' or '0'
+end
 return h .. table.concat(held)
 `}
 
@@ -198,35 +189,31 @@ end
 return h or ''
 `}
 
-// uploadScript takes an offset and the bytes of a new value there. Once that is
-// whole it replaces the old one.
+// uploadScript takes the offset of a new value's last byte, and an offset and the
+// bytes there. With the last of them it replaces the old value. Should the
+// caller die first, the new one expires.
 var uploadScript = script{source: luaHeader + `
 if not header(KEYS[1]) then return '' end
-if redis.call('STRLEN', KEYS[2]) < tonumber(ARGV[1]) then return 'evicted' end
-redis.call('SETRANGE', KEYS[2], ARGV[1], ARGV[2])
-if header(KEYS[2]) then
+if ARGV[2] == '0' then
+  redis.call('SETRANGE', KEYS[2], ARGV[1], '\0')
+elseif redis.call('EXISTS', KEYS[2]) == 0 then
+  return 'evicted'
+end
+redis.call('SETRANGE', KEYS[2], ARGV[2], ARGV[3])
+if ARGV[2] + #ARGV[3] > tonumber(ARGV[1]) then
   redis.call('RENAME', KEYS[2], KEYS[1])
   redis.call('PERSIST', KEYS[1])
 else
-  ` + luaKeepAwhile + `
+  redis.call('EXPIRE', KEYS[2], 60)
 end
 return 'stored'
 `}
 
-// growScript takes a header and a size, and returns nothing until the value exists.
-var growScript = script{source: `
-if redis.call('EXISTS', KEYS[1]) == 1 then
-  redis.call('DEL', KEYS[2])
-  return 'found'
-end
-local size = math.min(redis.call('SETRANGE', KEYS[2], 0, ARGV[1]) + ` + strconv.Itoa(redisGrowth) + `, tonumber(ARGV[2]))
-redis.call('SETRANGE', KEYS[2], size - 1, '\0')
-if size < tonumber(ARGV[2]) then
-  ` + luaKeepAwhile + `
-  return ''
-end
-redis.call('RENAME', KEYS[2], KEYS[1])
-redis.call('PERSIST', KEYS[1])
+// createScript takes a header, and the offset of the value's last byte.
+var createScript = script{source: `
+if redis.call('EXISTS', KEYS[1]) == 1 then return 'found' end
+redis.call('SETRANGE', KEYS[1], ARGV[2], '\0')
+redis.call('SETRANGE', KEYS[1], 0, ARGV[1])
 return 'created'
 `}
 

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"math/bits"
+	"time"
 )
 
 // Merge adds every key of local, a piece at a time, while others go on putting.
@@ -13,11 +14,7 @@ import (
 // value still has all its keys, and some of local's bits; merging again is safe.
 // It needs a plain filter.
 func (f *RedisFilter) Merge(ctx context.Context, local *BloomFilter) error {
-	var want header
-	return f.upload("Merge", local, func(s *redisShard, offset int64, piece []byte) error {
-		if offset == 0 {
-			want, _ = peekHeader(piece)
-		}
+	return f.upload("Merge", local, func(s *redisShard, want header, offset int64, piece []byte) error {
 		keys := []string{s.keys[0], besideKey(s.keys[0], "merge:a"), besideKey(s.keys[0], "merge:b")}
 		reply, err := mergeScript.run(ctx, s.do, keys, string(want.appendTo(nil)), decimal(offset), string(piece))
 		if found, ok := peekHeader([]byte(reply)); ok {
@@ -38,22 +35,25 @@ func (f *RedisFilter) Replace(ctx context.Context, local *BloomFilter) error {
 		return redisError(err)
 	}
 	temporary := besideKey(f.layout.name, fmt.Sprintf("upload:%x", random))
-	return f.upload("Replace", local, func(s *redisShard, offset int64, piece []byte) error {
-		reply, err := uploadScript.run(ctx, s.do, []string{s.keys[0], temporary}, decimal(offset), string(piece))
+	return f.upload("Replace", local, func(s *redisShard, h header, offset int64, piece []byte) error {
+		reply, err := uploadScript.run(ctx, s.do, []string{s.keys[0], temporary}, decimal(h.size()-1), decimal(offset), string(piece))
 		if err == nil && reply == "" {
 			err = f.layout.lost()
 		} else if reply == "evicted" {
 			err = errorf(ErrTooLarge, "Redis dropped the new value while it was being sent; it needs memory for both")
 		}
 		if err != nil {
-			discard(s.do, temporary)
+			// Clean up even if the caller has gone. Should this fail too, the key expires.
+			ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+			defer cancel()
+			s.do(ctx, "DEL", temporary)
 		}
 		return err
 	})
 }
 
 // upload hands over a local filter's snapshot in pieces.
-func (f *RedisFilter) upload(call string, local *BloomFilter, send func(s *redisShard, offset int64, piece []byte) error) error {
+func (f *RedisFilter) upload(call string, local *BloomFilter, send func(s *redisShard, h header, offset int64, piece []byte) error) error {
 	s, err := f.plainShard(call)
 	switch {
 	case err != nil:
@@ -66,10 +66,14 @@ func (f *RedisFilter) upload(call string, local *BloomFilter, send func(s *redis
 	if err := checkRedisSize(local.SerializedSize()); err != nil {
 		return err
 	}
+	var h header
 	var offset int64
 	var sendErr error // which WriteTo would wrap
 	pieces := bufio.NewWriterSize(writerFunc(func(piece []byte) (int, error) {
-		sendErr = send(s, offset, piece)
+		if offset == 0 {
+			h, _ = peekHeader(piece)
+		}
+		sendErr = send(s, h, offset, piece)
 		offset += int64(len(piece))
 		return len(piece), sendErr
 	}), redisPiece)
@@ -157,8 +161,8 @@ func (f *RedisFilter) Stats(ctx context.Context) (all Stats, err error) {
 }
 
 func (s *redisShard) count(ctx context.Context) (both [2]summary, generation int64, err error) {
-	for start := int64(headerSize); start == headerSize || start < both[0].size(); start += redisGrowth {
-		h, counts, err := s.run(ctx, &countScript, decimal(start), decimal(start+redisGrowth-1))
+	for start := int64(headerSize); start == headerSize || start < both[0].size(); start += redisCounted {
+		h, counts, err := s.run(ctx, &countScript, decimal(start), decimal(start+redisCounted-1))
 		if err != nil {
 			return both, 0, err
 		}

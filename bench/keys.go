@@ -23,7 +23,7 @@ func randomKeys(n, length int, seed byte) [][]byte {
 	rand.NewChaCha8([32]byte{seed}).Read(data)
 	keys := make([][]byte, n)
 	for i := range keys {
-		keys[i] = data[i*stride:][:length]
+		keys[i] = data[i*stride:][:length:length]
 	}
 	return keys
 }

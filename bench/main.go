@@ -16,6 +16,7 @@ func main() {
 	log.SetFlags(0)
 	only := flag.String("run", "", "time only rows that match this `regexp`")
 	jar := flag.String("guava", "", "Guava's `jar`, to time Guava too")
+	server := flag.String("redis", "", "a Redis server `program` to start, to time RedisFilter too")
 	rounds := flag.Int("rounds", 15, "timings of each side of a row")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	flag.Parse()
@@ -39,6 +40,9 @@ func main() {
 	grownRows(s, million, 2.2, 1.5, 2.5)
 	grownRows(s, 20*million, 2.2, 1.3, 3.2)
 	cuckooRows(s)
+	if *server != "" {
+		redisRows(s, *server)
+	}
 	if *jar != "" {
 		guavaRows(s, *jar)
 	}
@@ -46,8 +50,12 @@ func main() {
 	s.print()
 }
 
+// stopServer stops any Redis server that was started.
+var stopServer = func() {}
+
 func check(err error) {
 	if err != nil {
+		stopServer()
 		log.Fatal(err)
 	}
 }

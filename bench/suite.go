@@ -43,7 +43,7 @@ func (s *suite) compare(name, peer string, target float64, sides func() (peer, o
 	}
 	r := row{name, peer, target, median(peerNs), median(ourNs), median(ratios)}
 	s.rows = append(s.rows, r)
-	log.Printf("%6.2fx %10.1f %10.1f  %s", r.ratio, r.peerNs, r.ourNs, name)
+	log.Printf("%6.2fx %10.1f %10.1f  %s (%s)", r.ratio, r.peerNs, r.ourNs, name, peer)
 }
 
 func median(values []float64) float64 {

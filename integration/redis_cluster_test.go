@@ -1,0 +1,98 @@
+package integration
+
+import (
+	"fmt"
+	"net"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/bloomfilter/bloomfilter"
+)
+
+func startCluster(t *testing.T) (nodes []*server, client *redis.ClusterClient) {
+	var addresses []string
+	for i := range 3 {
+		bus := freePort()
+		node := startServer(t, programs[0], "--cluster-enabled", "yes", "--cluster-port", fmt.Sprint(bus))
+		check(t, node.ClusterAddSlotsRange(ctx, i*16384/3, (i+1)*16384/3-1).Err())
+		check(t, node.Do(ctx, "CLUSTER", "SET-CONFIG-EPOCH", i+1).Err())
+		host, port, _ := net.SplitHostPort(node.address)
+		for _, earlier := range nodes {
+			check(t, earlier.Do(ctx, "CLUSTER", "MEET", host, port, bus).Err())
+		}
+		nodes, addresses = append(nodes, node), append(addresses, node.address)
+	}
+	for _, node := range nodes {
+		eventually(t, "the cluster", func() bool { return strings.Contains(node.ClusterInfo(ctx).Val(), "cluster_state:ok") })
+	}
+	client = redis.NewClusterClient(&redis.ClusterOptions{Addrs: addresses, MaxRedirects: 12})
+	t.Cleanup(func() { client.Close() })
+	return nodes, client
+}
+
+// migrate moves a slot a key at a time, so that clients meet ASK, TRYAGAIN and MOVED.
+func migrate(t *testing.T, slot int64, from, to *server, all []*server) {
+	id := func(s *server) string { return must(s.Do(ctx, "CLUSTER", "MYID").Text()) }
+	check(t, to.Do(ctx, "CLUSTER", "SETSLOT", slot, "IMPORTING", id(from)).Err())
+	check(t, from.Do(ctx, "CLUSTER", "SETSLOT", slot, "MIGRATING", id(to)).Err())
+	host, port, _ := net.SplitHostPort(to.address)
+	for _, key := range from.ClusterGetKeysInSlot(ctx, int(slot), 100).Val() {
+		check(t, from.Migrate(ctx, host, port, key, 0, 5*time.Second).Err())
+		time.Sleep(5 * time.Millisecond)
+	}
+	for _, node := range append([]*server{to}, all...) {
+		check(t, node.Do(ctx, "CLUSTER", "SETSLOT", slot, "NODE", id(to)).Err())
+	}
+}
+
+func TestAClusterIsReshardedUnderTraffic(t *testing.T) {
+	nodes, client := startCluster(t)
+	var filters []*bloomfilter.RedisFilter
+	for name, options := range map[string][]bloomfilter.Option{
+		"plain": nil, "{tagged}:plain": nil, "shards": {bloomfilter.WithShards(8)}, "both": layouts["both"],
+	} {
+		f, _, err := bloomfilter.CreateRedisFilter(ctx, goRedis(client), name, 300000, 1e-6, options...)
+		check(t, err)
+		if options == nil { // their temporary keys must share the slot
+			local := must(f.Snapshot(ctx))
+			check(t, f.Replace(ctx, local))
+			check(t, f.Merge(ctx, local))
+		}
+		filters = append(filters, f)
+	}
+
+	var done atomic.Bool
+	counts, finished := make([]int, len(filters)), make(chan struct{})
+	go func() {
+		defer close(finished)
+		together(len(filters), func(g int) {
+			for f, n := filters[g], &counts[g]; !done.Load() && *n < 300000; *n++ {
+				added, putErr := f.Put(ctx, fmt.Sprint("key-", *n))
+				found, err := f.MightContain(ctx, fmt.Sprint("key-", *n/2))
+				if !added || !found {
+					t.Errorf("%v, key %d: added %v, found %v; errors %v, %v", f, *n, added, found, putErr, err)
+					return
+				}
+			}
+		})
+	}()
+	defer func() { done.Store(true); <-finished }()
+	for i, from := range nodes {
+		if len(from.keys()) == 0 {
+			t.Errorf("node %d has no shard", i)
+		}
+		for keys := from.keys(); len(keys) > 0; keys = from.keys() {
+			migrate(t, from.ClusterKeySlot(ctx, keys[0]).Val(), from, nodes[(i+1)%3], nodes)
+		}
+	}
+	done.Store(true)
+	<-finished
+	for g, f := range filters {
+		if wantHeld(t, f, keyRange(0, counts[g])); counts[g] == 0 {
+			t.Errorf("%v got no traffic", f)
+		}
+	}
+}
