@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,29 +36,52 @@ func parseAnywhere(flags *flag.FlagSet, args []string) (operands []string, err e
 
 // choiceFlag declares a flag that selects one of choices, the first by default.
 func choiceFlag[T fmt.Stringer](flags *flag.FlagSet, name, usage string, choices []T) *T {
+	chosen := choices[0]
+	choiceVar(flags, &chosen, name, usage, chosen.String(), choices)
+	return &chosen
+}
+
+func choiceVar[T fmt.Stringer](flags *flag.FlagSet, chosen *T, name, usage, byDefault string, choices []T) {
 	var names []string
 	for _, choice := range choices {
 		names = append(names, choice.String())
 	}
-	chosen, list := choices[0], strings.Join(names, ", ")
-	flags.Func(name, fmt.Sprintf("%s: %s (default %s)", usage, list, names[0]), func(text string) error {
+	list := strings.Join(names, ", ")
+	flags.Func(name, fmt.Sprintf("%s: %s (default %s)", usage, list, byDefault), func(text string) error {
 		i := slices.Index(names, text)
 		if i < 0 {
 			return fmt.Errorf("use one of %s", list)
 		}
-		chosen = choices[i]
+		*chosen = choices[i]
 		return nil
 	})
-	return &chosen
+}
+
+var (
+	countForm = regexp.MustCompile(`^\+?\d+(_\d+)*(\.\d+)?(e\+?\d+|[kmg])?$`)
+	exponents = strings.NewReplacer("k", "e3", "m", "e6", "g", "e9", "_", "")
+)
+
+// parseCount reads a whole number such as 100M, 1.5e8 or 100_000_000.
+func parseCount(text string) (int, error) {
+	text = strings.ToLower(text)
+	n, err := strconv.ParseFloat(exponents.Replace(text), 64)
+	if err != nil || !countForm.MatchString(text) || n != math.Trunc(n) || n > min(1<<53, math.MaxInt) {
+		return 0, errors.New("use a whole number, 0 or more, such as 5000, 100M, 1e8 or 100_000_000")
+	}
+	return int(n), nil
 }
 
 // A limit is the value of -max-bytes.
-type limit int
+type limit struct {
+	bytes int
+	given bool
+}
 
 func limitFlag(flags *flag.FlagSet) *limit {
-	l := limit(bloomfilter.DefaultMaxSerializedSize)
-	flags.Func("max-bytes", "the largest snapshot `size`, such as 500000, 256MiB or 2GiB (default 64MiB)", l.set)
-	return &l
+	l := &limit{bytes: bloomfilter.DefaultMaxSerializedSize}
+	flags.Func("max-bytes", "the largest snapshot `size`, such as 500000, 256MiB or 2GiB (default: 64MiB from pipes and compressed input, else none)", l.set)
+	return l
 }
 
 func (l *limit) set(text string) error {
@@ -68,18 +92,21 @@ func (l *limit) set(text string) error {
 			break
 		}
 	}
-	n, err := strconv.Atoi(text)
+	n, err := parseCount(text)
 	if err != nil || n < 1 || n > (math.MaxInt-1)/unit {
 		return errors.New("use a positive whole number of bytes, KiB, MiB or GiB, such as 256MiB")
 	}
-	*l = limit(n * unit)
+	*l = limit{n * unit, true}
 	return nil
 }
 
-// explain names the flag in an error about the limit.
-func (limit) explain(err error) error {
-	if errors.Is(err, bloomfilter.ErrTooLarge) {
-		return fmt.Errorf("%w (the limit is -max-bytes)", err)
+// check refuses a size. The default spares one that is vouched for, by a regular
+// file's own length or by -n.
+func (l *limit) check(size int64, vouched bool) error {
+	if size > math.MaxInt {
+		return fmt.Errorf("%d bytes is more than a 32-bit program can hold", size)
+	} else if size > int64(l.bytes) && (l.given || !vouched) {
+		return fmt.Errorf("the snapshot is larger than %d bytes (the limit is -max-bytes)", l.bytes)
 	}
-	return err
+	return nil
 }

@@ -7,8 +7,10 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
+	"flag"
 	"fmt"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/bloomfilter/bloomfilter"
@@ -19,16 +21,13 @@ import (
 type funnel struct {
 	name, java string
 	isText     bool
-	put        func(key []byte, sink *bloomfilter.Sink) error
+	put        func(key []byte, sink *bloomfilter.Sink) error // nil if the key is its own bytes
 }
 
 func (f funnel) String() string { return f.name }
 
 var funnels = []funnel{
-	{"utf8", "stringFunnel(UTF_8)", true, func(key []byte, sink *bloomfilter.Sink) error {
-		sink.PutBytes(key)
-		return nil
-	}},
+	{"utf8", "stringFunnel(UTF_8)", true, nil},
 	textFunnel("utf16", "stringFunnel(UTF_16)", bloomfilter.UTF16),
 	textFunnel("utf16be", "stringFunnel(UTF_16BE)", bloomfilter.UTF16BE),
 	textFunnel("utf16le", "stringFunnel(UTF_16LE)", bloomfilter.UTF16LE),
@@ -49,11 +48,58 @@ var funnels = []funnel{
 		var buffer [64]byte
 		data, err := hex.AppendDecode(buffer[:0], key)
 		if err != nil {
-			return errors.New("the key is not pairs of hexadecimal digits")
+			return errNotHex
 		}
 		sink.PutBytes(data)
 		return nil
 	}},
+	{"uuid", "putLong(mostSignificantBits).putLong(leastSignificantBits)", false, func(key []byte, sink *bloomfilter.Sink) error {
+		var digits [32]byte
+		if len(key) == 36 && key[8] == '-' && key[13] == '-' && key[18] == '-' && key[23] == '-' {
+			key = append(append(append(append(append(digits[:0], key[:8]...), key[9:13]...), key[14:18]...), key[19:23]...), key[24:]...)
+		}
+		var id [16]byte
+		if len(key) != len(digits) {
+			return errNotUUID
+		} else if _, err := hex.Decode(id[:], key); err != nil {
+			return errNotUUID
+		}
+		bloomfilter.UUIDFunnel(id, sink)
+		return nil
+	}},
+	// OldPanda/bloomfilter v0.1.0 to v0.1.2 hashed a Go int like this.
+	{legacyInt, "none: a Go int in the legacy library up to v0.1.2", false, func(key []byte, sink *bloomfilter.Sink) error {
+		n, err := parseDecimal(key, 64)
+		if sink.PutInt(int32(n)); n != int64(int32(n)) {
+			sink.PutInt(0)
+		}
+		return err
+	}},
+}
+
+const legacyInt = "legacy-int"
+
+var (
+	errNotHex     = errors.New("the key is not pairs of hexadecimal digits")
+	errNotUUID    = errors.New("the key is not a UUID, such as 123e4567-e89b-12d3-a456-426614174000")
+	errNotDecimal = errors.New("the key is not a whole decimal number")
+)
+
+// funnelFlag gives a funnel with no name unless the flag is set.
+func funnelFlag(flags *flag.FlagSet, byDefault string) *funnel {
+	f := new(funnel)
+	choiceVar(flags, f, "funnel", "the `encoding` of keys, which must match Java's funnel", byDefault, funnels)
+	return f
+}
+
+// recordedFunnel returns the funnel for what a Java stream recorded, or for none.
+func recordedFunnel(javaFunnel string) (f *funnel, known bool) {
+	for i := range funnels {
+		if javaFunnel == "" || funnels[i].java == strings.ReplaceAll(javaFunnel, "-", "_") {
+			return &funnels[i], true
+		}
+	}
+	return nil, false
 }
 
 func textFunnel(name, java string, charset bloomfilter.Charset) funnel {
@@ -68,7 +114,7 @@ func parseDecimal(key []byte, bits int) (int64, error) {
 	if errors.Is(err, strconv.ErrRange) {
 		return 0, fmt.Errorf("the number is outside the range of a signed %d-bit integer", bits)
 	} else if err != nil {
-		return 0, errors.New("the key is not a whole decimal number")
+		return 0, errNotDecimal
 	}
 	return n, nil
 }
@@ -84,15 +130,22 @@ const (
 
 func (r spaceRule) String() string { return string(r) }
 
-// encode appends a key's bytes to sink, and returns the key as it was understood.
-func (f *funnel) encode(key []byte, space spaceRule, sink *bloomfilter.Sink) ([]byte, error) {
+// encode returns a key as it was understood, and the bytes to hash, which may be in sink.
+func (f *funnel) encode(key []byte, space spaceRule, sink *bloomfilter.Sink) (understood, encoded []byte, err error) {
 	if !utf8.Valid(key) {
-		return nil, errors.New("the text is not UTF-8; save or convert it as UTF-8")
+		return nil, nil, errors.New("the text is not UTF-8; save or convert it as UTF-8")
 	}
-	if trimmed := bytes.TrimSpace(key); !f.isText || space == trimSpace {
-		key = trimmed
-	} else if len(trimmed) != len(key) && space == refuseSpace {
-		return nil, errors.New("the key has white space around it; add -space trim or -space keep")
+	if len(key) > 0 && !(printable(key[0]) && printable(key[len(key)-1])) {
+		if trimmed := bytes.TrimSpace(key); !f.isText || space == trimSpace {
+			key = trimmed
+		} else if len(trimmed) != len(key) && space == refuseSpace {
+			return nil, nil, errors.New("the key has white space around it; add -space trim or -space keep")
+		}
 	}
-	return key, f.put(key, sink)
+	if f.put == nil {
+		return key, key, nil
+	}
+	sink.Reset()
+	err = f.put(key, sink)
+	return key, sink.Bytes(), err
 }

@@ -4,7 +4,7 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,13 +19,13 @@ import (
 
 var inspectCommand = command{
 	name: "inspect", operands: "SNAPSHOT [KNOWN-KEY...]",
-	summary: "Describe a snapshot and, given keys that are in it, find its funnel and whether it is legacy",
+	summary: "Describe a snapshot and, given keys that are in it, find its funnel and whether it is legacy; exit 1 if no funnel finds them all",
 	examples: `
   bloomfilter inspect users.bf
   bloomfilter inspect -json users.bf
   bloomfilter inspect -keys known-users.txt users.bf`,
 	setup: func(flags *flag.FlagSet) action {
-		i := &inspector{space: spaceFlag(flags), loader: loaderFlags(flags)}
+		i := &inspector{keys: keyFlags(flags), loader: loaderFlags(flags)}
 		flags.BoolVar(&i.json, "json", false, "print JSON")
 		flags.StringVar(&i.keyFile, "keys", "", "a `file` of keys known to be in the snapshot, or - for standard input")
 		return i.run
@@ -33,16 +33,18 @@ var inspectCommand = command{
 }
 
 type inspector struct {
-	space   *spaceRule
+	keys    *keyFormat
 	loader  *loader
 	json    bool
 	keyFile string
 }
 
 type report struct {
-	Format   format `json:"format"`
-	Strategy string `json:"strategy"`
-	Legacy   bool   `json:"read_as_legacy"`
+	Format     format   `json:"format"`
+	Encodings  []string `json:"encodings,omitempty"`
+	Strategy   string   `json:"strategy,omitempty"`
+	JavaFunnel string   `json:"java_funnel,omitempty"`
+	Legacy     bool     `json:"read_as_legacy"`
 	bloomfilter.Stats
 	Keys *diagnosis `json:"known_keys,omitempty"`
 }
@@ -51,67 +53,60 @@ func (i *inspector) run(_ context.Context, c console, operands []string) error {
 	if len(operands) == 0 {
 		return errors.New("name the snapshot to inspect")
 	}
-	s, err := i.loader.load(c, operands[0])
+	if operands[0] == "-" && i.keyFile == "-" {
+		return errors.New("the snapshot is on standard input, so give the keys in a file")
+	}
+	s, err := i.loader.open(c, operands[0])
 	if err != nil {
 		return err
 	}
-	r := report{Format: s.format, Strategy: s.Strategy().String(), Legacy: s.IsLegacy(), Stats: s.Stats()}
+	defer s.close()
+	r := report{Format: s.format, Encodings: s.encodings, Strategy: s.strategy(), JavaFunnel: s.javaFunnel, Legacy: s.legacy, Stats: s.stats()}
 	if len(operands) > 1 || i.keyFile != "" {
-		keys, err := i.knownKeys(c, operands[1:])
-		if err != nil {
-			return err
-		}
-		if r.Keys, err = diagnose(s, keys, *i.space); err != nil {
-			return err
-		}
+		r.Keys, err = diagnose(s, i.keys.source(c, operands[1:], i.keyFile), *i.keys.space)
 	}
-	c.progress.clear()
-	if i.json {
+	if err := cmp.Or(err, s.unchanged()); err != nil {
+		return err
+	}
+	if c.progress.clear(); i.json {
 		encoder := json.NewEncoder(c.out)
 		encoder.SetIndent("", "  ")
-		return encoder.Encode(r)
+		err = encoder.Encode(r)
+	} else {
+		_, err = io.WriteString(c.out, r.text(s.ambiguous()))
 	}
-	_, err = io.WriteString(c.out, r.text(s.mayBeLegacy()))
+	if err == nil && r.Keys != nil && len(r.Keys.Matches) == 0 {
+		return errNotFound
+	}
 	return err
 }
 
-func (i *inspector) knownKeys(c console, args []string) (keys [][]byte, err error) {
-	sources := []keySource{argumentKeys(args)}
-	if i.keyFile != "" {
-		in, err := c.open(i.keyFile)
-		if err != nil {
-			return nil, err
-		}
-		defer in.Close()
-		sources = append(sources, lineKeys(in.name, c.progress.watch("reading keys", in), *i.space))
-	}
-	var sink bloomfilter.Sink
-	for _, source := range sources {
-		if err := source(func(key []byte) error {
-			sink.Reset()
-			key, err := funnels[0].encode(key, *i.space, &sink)
-			keys = append(keys, bytes.Clone(key))
-			return err
-		}); err != nil {
-			return nil, err
-		}
-	}
-	return keys, nil
+// rows is a table of two columns.
+type rows struct{ strings.Builder }
+
+func (t *rows) add(name, format string, args ...any) {
+	fmt.Fprintf(t, "%-17s%s\n", name, fmt.Sprintf(format, args...))
 }
 
-func (r report) text(mayBeLegacy bool) string {
-	var b strings.Builder
-	row := func(name, format string, args ...any) {
-		fmt.Fprintf(&b, "%-17s%s\n", name, fmt.Sprintf(format, args...))
+func (r report) text(ambiguous bool) string {
+	var b rows
+	row := b.add
+	row("format", "%s", strings.Join(append(r.Encodings, string(r.Format)), " of "))
+	switch {
+	case r.Legacy:
+		row("strategy", "%s, read as legacy data", r.Strategy)
+	case ambiguous && r.Keys == nil:
+		row("strategy", "%s (Guava's or legacy data: give some known keys to tell)", r.Strategy)
+	case r.Strategy != "":
+		row("strategy", "%s", r.Strategy)
+	default:
+		row("layers", "%d", r.Layers)
 	}
-	note := ""
-	if r.Legacy {
-		note = ", read as legacy data"
-	} else if mayBeLegacy && r.Keys == nil {
-		note = " (Guava's or legacy data: give some known keys to tell)"
+	if f, known := recordedFunnel(r.JavaFunnel); !known {
+		row("recorded funnel", "%q; query needs -funnel", r.JavaFunnel)
+	} else if r.JavaFunnel != "" {
+		row("recorded funnel", "%s, which is -funnel %s", r.JavaFunnel, f.name)
 	}
-	row("format", "%s", r.Format)
-	row("strategy", "%s%s", r.Strategy, note)
 	row("size", "%d bits (%d bytes), %d hash functions", r.Bits, r.Bytes, r.HashFunctions)
 	row("fill", "%s", percent(r.FillRatio))
 	if r.ApproximateCount == math.MaxInt64 {
@@ -123,7 +118,7 @@ func (r report) text(mayBeLegacy bool) string {
 	if r.Keys != nil {
 		row("known keys", "%d", r.Keys.Count)
 		for _, m := range r.Keys.Matches {
-			row("funnel", "%s, Java's %s; probe loop: %s", m.Funnel, m.Java, m.Loop)
+			row("funnel", "%s (in Java, %s); written by: %s", m.Funnel, m.Java, m.Loop)
 		}
 		row("verdict", "%s", r.Keys.Verdict)
 	}

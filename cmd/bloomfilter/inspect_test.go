@@ -5,7 +5,10 @@ package main
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
+
+	"github.com/bloomfilter/bloomfilter"
 )
 
 func TestInspectDescribesBothForms(t *testing.T) {
@@ -21,8 +24,7 @@ func TestInspectFindsTheFunnelAndTheLoop(t *testing.T) {
 		{"legacy.bin", lines("key-%d", 0, 50), "legacy data: query it with -legacy -funnel utf8"},
 		{"funnel_integer.bin", lines("%d", 0, 50), "Guava's data: query it with -funnel int"},
 		{"mitz64.bin", "key-1\n", "too few keys"},
-		{"mitz64.bin", "", "too few keys"},
-		{"mitz64.bin", lines("key-%d", 0, 50) + "nobody\n", "utf8 comes closest, with 50"},
+		{"funnel_uuid.bin", strings.TrimPrefix(read(t, fixture("uuids.tsv")), "uuid"), "query it with -funnel uuid"},
 	} {
 		invoke(c.keys, "inspect", fixture(c.name), "-keys", "-").want(t, 0, c.verdict)
 	}
@@ -32,4 +34,42 @@ func TestInspectFindsTheFunnelAndTheLoop(t *testing.T) {
 	if r.Bits != 960 || r.Keys.Count != 5 || len(r.Keys.Matches) != 1 || r.Keys.Matches[0] != (match{"int", "integerFunnel()", "guava"}) {
 		t.Errorf("got %+v, %+v", r, r.Keys)
 	}
+}
+
+func TestInspectFailsAGateAndSaysWhy(t *testing.T) {
+	inspect := func(snapshot, keys string) result { return invoke(keys, "inspect", snapshot, "-keys", "-") }
+	inspect(fixture("mitz64.bin"), "").want(t, 1, "too few keys")
+	inspect(fixture("mitz64.bin"), lines("key-%d", 0, 50)+"nobody\n").want(t, 1, "utf8 comes closest, with 50 of 51")
+	inspect(fixture("funnel_long.bin"), "id\n"+lines("%d", -50, 50)).want(t, 1, "long comes closest, with 100 of 101")
+	if r := inspect(fixture("mitz64.bin"), lines("other-%d", 0, 500)).want(t, 1, "custom funnel"); strings.Contains(r.out, "closest") {
+		t.Error("luck is named as closest")
+	}
+	inspect(mixedWriters(t), lines("key-%d", 0, 700)).want(t, 1, "both legacy and Guava", "upgrade")
+}
+
+// mixedWriters returns a legacy snapshot to which Guava's loop has added key-600 to key-699.
+func mixedWriters(t *testing.T) string {
+	f, err := bloomfilter.FromBytes([]byte(read(t, fixture("legacy.bin"))))
+	must(t, err)
+	_, err = f.PutBatch(strings.Fields(lines("key-%d", 600, 700)))
+	must(t, err)
+	return tempFile(t, string(f.ToBytes()))
+}
+
+func TestOneKeyProvesNothing(t *testing.T) {
+	snapshot := tempFile(t, invoke(lines("%d", 0, 100), "build", "-rate", "1e-12", "-n", "1M", "-o", "-").out)
+	invoke("", "inspect", snapshot, "7", "7").want(t, 0, "too few keys")
+	invoke("", "inspect", snapshot, "7", "8").want(t, 0, "Guava's data")
+}
+
+func TestInspectSpotsTheLegacyLibrarysInts(t *testing.T) {
+	f, err := bloomfilter.NewBloomFilter(100, 0.01)
+	must(t, err)
+	for i := range int32(10) {
+		f.Put(i)
+		f.Put(int64(uint32(5_000_000_000 + int64(i))))
+	}
+	snapshot, keys := tempFile(t, string(f.ToBytes())), lines("%d", 0, 10)+lines("500000000%d", 0, 10)
+	invoke(keys, "inspect", snapshot, "-keys", "-").want(t, 0, "-funnel legacy-int")
+	wantContent(t, invoke(keys, "query", snapshot, "-funnel", "legacy-int").out, lines("maybe\t%d", 0, 10)+lines("maybe\t500000000%d", 0, 10))
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/bloomfilter/bloomfilter"
 )
@@ -56,10 +57,11 @@ func TestFunnelsGiveJavasBytes(t *testing.T) {
 			"utf8": {"é€", "c3a9e282ac"}, "utf16": {"é€", "feff00e920ac"}, "utf16be": {"é€", "00e920ac"},
 			"utf16le": {"é€", "e900ac20"}, "latin1": {"é€", "e93f"}, "ascii": {"é€", "3f3f"}, "chars": {"é€", "e900ac20"},
 			"int": {"-2", "feffffff"}, "long": {"258", "0201000000000000"}, "hex": {"00fF", "00ff"},
+			"uuid": {"00112233-4455-6677-8899-AABBCCDDEEFF", "7766554433221100ffeeddccbbaa9988"}, legacyInt: {"-4294967298", "feffffff00000000"},
 		}[f.name]
 		var sink bloomfilter.Sink
-		_, err := f.encode([]byte(c[0]), refuseSpace, &sink)
-		if got := fmt.Sprintf("%x", sink.Bytes()); err != nil || got != c[1] || got == "" {
+		_, encoded, err := f.encode([]byte(c[0]), refuseSpace, &sink)
+		if got := fmt.Sprintf("%x", encoded); err != nil || got != c[1] || got == "" {
 			t.Errorf("%s: got %s, want %s; error %v", f, got, c[1], err)
 		}
 	}
@@ -73,16 +75,21 @@ func FuzzKeyLines(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, choice uint8) {
 		funnel, space := funnels[int(choice)%len(funnels)], []spaceRule{refuseSpace, trimSpace, keepSpace}[choice%3]
 		keys := func(text string) ([]byte, error) {
-			var sink bloomfilter.Sink
-			err := lineKeys("keys", strings.NewReader(text), space)(func(key []byte) error {
-				_, err := funnel.encode(key, space, sink.PutLong(int64(len(sink.Bytes()))))
+			var all, sink bloomfilter.Sink
+			format := keyFormat{space: &space}
+			err := format.source(console{in: iotest.HalfReader(strings.NewReader(text))}, nil, "-")(func(key []byte) error {
+				_, encoded, err := funnel.encode(key, space, &sink)
+				all.PutLong(int64(len(encoded))).PutBytes(encoded)
 				return err
 			})
-			return sink.Bytes(), err
+			return all.Bytes(), err
+		}
+		if strings.HasPrefix(text, gzipMark) {
+			return
 		}
 		want, err := keys(text)
 		if err != nil {
-			if !strings.HasPrefix(err.Error(), "keys:") {
+			if !strings.HasPrefix(err.Error(), "standard input:") {
 				t.Fatalf("%q has no place", err)
 			}
 			return

@@ -1,8 +1,8 @@
 //go:build go1.22
 // +build go1.22
 
-// Command bloomfilter builds, queries, inspects, merges and upgrades Guava Bloom
-// filter snapshots, and simulates what happens when a filter overfills. Run
+// Command bloomfilter builds, queries, inspects, merges, upgrades and sizes Guava
+// Bloom filter snapshots, and simulates what happens when a filter overfills. Run
 // "bloomfilter -h" for examples. It needs Go 1.22.
 package main
 
@@ -31,10 +31,10 @@ type command struct {
 
 type action func(ctx context.Context, c console, operands []string) error
 
-var commands = []command{buildCommand, queryCommand, inspectCommand, mergeCommand, upgradeCommand, labCommand}
+var commands = []command{buildCommand, queryCommand, inspectCommand, mergeCommand, upgradeCommand, sizeCommand, labCommand, versionCommand}
 
-// errNoneFound is query's way to exit with status 1.
-var errNoneFound = errors.New("no key found")
+// errNotFound is the way to exit with status 1.
+var errNotFound = errors.New("not found")
 
 func main() {
 	os.Exit(run(context.Background(), console{os.Stdin, os.Stdout, os.Stderr, newProgress(os.Stderr)}, os.Args[1:]))
@@ -53,6 +53,8 @@ func run(ctx context.Context, c console, args []string) (status int) {
 	case "help", "-h", "-help", "--help":
 		printOverview(c.out)
 		return 0
+	case "-version", "--version":
+		name = "version"
 	}
 	for _, cmd := range commands {
 		if cmd.name != name {
@@ -63,7 +65,7 @@ func run(ctx context.Context, c console, args []string) (status int) {
 		switch err {
 		case nil:
 			return 0
-		case errNoneFound:
+		case errNotFound:
 			return 1
 		}
 		fmt.Fprintf(c.err, "bloomfilter %s: %s\n", name, strings.ReplaceAll(err.Error(), "bloomfilter: ", ""))
@@ -86,7 +88,7 @@ func (cmd command) run(ctx context.Context, c console, args []string) error {
 	} else if err != nil {
 		return fmt.Errorf("%w\nSee \"bloomfilter %s -h\". Put -- before keys or file names that start with a dash", err, cmd.name)
 	}
-	return act(ctx, c, operands)
+	return catchFaults(func() error { return act(ctx, c, operands) })
 }
 
 func printOverview(w io.Writer) {

@@ -5,10 +5,13 @@ package main
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -18,9 +21,21 @@ type result struct {
 	out, err string
 }
 
+// TestMain lets the test binary stand in for the command.
+func TestMain(m *testing.M) {
+	if os.Getenv("BLOOMFILTER_TEST_MAIN") != "" {
+		main()
+	}
+	os.Exit(m.Run())
+}
+
 func invoke(stdin string, args ...string) result {
+	return invokeWith(strings.NewReader(stdin), args...)
+}
+
+func invokeWith(stdin io.Reader, args ...string) result {
 	var out, err strings.Builder
-	status := run(context.Background(), console{in: strings.NewReader(stdin), out: &out, err: &err}, args)
+	status := run(context.Background(), console{in: stdin, out: &out, err: &err}, args)
 	return result{status, out.String(), err.String()}
 }
 
@@ -57,8 +72,18 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
-func tempFile(t testing.TB, content string) string {
-	path := filepath.Join(t.TempDir(), "file")
+func tempFile(t testing.TB, content string) string { return namedFile(t, "file", content) }
+
+func gzipped(content string) string {
+	var b strings.Builder
+	w := gzip.NewWriter(&b)
+	io.WriteString(w, content)
+	w.Close()
+	return b.String()
+}
+
+func namedFile(t testing.TB, name, content string) string {
+	path := filepath.Join(t.TempDir(), name)
 	must(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
@@ -87,6 +112,10 @@ func TestHelpHasExamples(t *testing.T) {
 	}
 }
 
+func TestVersion(t *testing.T) {
+	wantContent(t, invoke("", "version").want(t, 0, "bloomfilter ", runtime.Version()).out, invoke("", "--version").out)
+}
+
 func TestMistakesInArgumentsSayWhatToDo(t *testing.T) {
 	snapshot := fixture("mitz64.bin")
 	for mention, args := range map[string][]string{
@@ -101,7 +130,9 @@ func TestMistakesInArgumentsSayWhatToDo(t *testing.T) {
 		"to merge":          {"merge", "-o", "-"},
 		"one snapshot":      {"upgrade", "-o", "-"},
 		"-o FILE":           {"build"},
-		"one key file":      {"build", "-o", "-", "a", "b"},
+		"named twice":       {"build", "-o", "-", "-", "-"},
+		"one character":     {"build", "-separator", ";;"},
+		"not both":          {"build", "-o", "-", "-column", "a", "-whole-lines"},
 		"1% is 0.01":        {"build", "-o", "-", "-rate", "1"},
 		"0 or more":         {"build", "-o", "-", "-n", "-1"},
 		"no-such-file":      {"inspect", "no-such-file"},

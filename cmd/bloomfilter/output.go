@@ -11,17 +11,19 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"syscall"
 
 	"github.com/bloomfilter/bloomfilter"
 )
 
 // An output is the value of -o.
-type output struct{ path string }
+type output struct {
+	path     string
+	stream   io.Writer // if it is written to, and not replaced
+	replaces bool      // a file that exists
+	file     *os.File  // that one, locked, or the stream
+}
 
 func outputFlag(flags *flag.FlagSet) *output {
 	o := new(output)
@@ -29,69 +31,90 @@ func outputFlag(flags *flag.FlagSet) *output {
 	return o
 }
 
-// check finds out, before any long work, whether the output can be written.
-func (o *output) check() error {
-	switch o.path {
-	case "":
+// open finds out, before any long work, whether the output can be written. It
+// keeps other runs from replacing it until close.
+func (o *output) open(ctx context.Context, c console, keyFiles ...string) error {
+	if o.path == "" {
 		return errors.New("name the snapshot to write with -o FILE")
-	case "-":
+	}
+	target := statPath(o.path, c.out)
+	for _, path := range keyFiles {
+		if os.SameFile(target, statPath(path, c.in)) && target.Mode().IsRegular() {
+			return errors.New("-o would replace the key file; name another file")
+		}
+	}
+	if o.path == "-" {
+		o.stream = c.out
 		return nil
 	}
-	temp, _, err := o.createTemp()
-	if err != nil {
+	writable := errors.New("writable")
+	switch err := replace(ctx, o.path, func(io.Writer) (int64, error) { return 0, writable }); {
+	case errors.Is(err, writable):
+		return o.lock()
+	case !errors.Is(err, bloomfilter.ErrInvalidArgument) || target == nil || target.IsDir() || target.Mode().Type() == fs.ModeDevice:
 		return err
+	case os.SameFile(target, statOf(c.out)):
+		o.stream = c.out
+		return nil
 	}
-	temp.Close()
-	return os.Remove(temp.Name())
+	var err error
+	o.file, err = os.OpenFile(o.path, os.O_WRONLY|os.O_APPEND, 0)
+	o.stream = o.file
+	return err
 }
 
-// createTemp makes a file that can be renamed over the output, which keeps its
-// permissions and any symbolic link to it.
-func (o *output) createTemp() (temp *os.File, target string, err error) {
-	target = o.path
-	mode := fs.FileMode(0o666)
-	old, err := os.Stat(target)
-	exists := err == nil
-	if exists {
-		if !old.Mode().IsRegular() {
-			return nil, "", fmt.Errorf("%s is not a regular file; use -o - for standard output", target)
+// lock waits for any other run that is replacing the file, and so may have to
+// move on to the file that it leaves.
+func (o *output) lock() (err error) {
+	for {
+		if o.file, err = os.Open(o.path); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
+			return err
 		}
-		if target, err = filepath.EvalSymlinks(target); err != nil {
-			return nil, "", err
+		locked := statOf(o.file)
+		if err := lockFile(o.file); err != nil {
+			return fmt.Errorf("cannot lock %s: %w", o.path, err)
 		}
-		mode = old.Mode().Perm()
+		if o.replaces = os.SameFile(locked, statPath(o.path, nil)); o.replaces {
+			return nil
+		}
+		o.file.Close()
 	}
-	name := filepath.Join(filepath.Dir(target), fmt.Sprintf(".bloomfilter-%016x.tmp", rand.Uint64()))
-	if temp, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
-		return nil, "", fmt.Errorf("cannot write %s: %w", o.path, errors.Unwrap(err))
-	}
-	if exists {
-		temp.Chmod(mode) // to undo the umask; a file system without modes may refuse
-	}
-	return temp, target, nil
 }
 
-// save replaces the output in one step, so that it is never partly written.
+func (o *output) close() { o.file.Close() }
+
+// save replaces a file in one step, so that it is never partly written.
 func (o *output) save(ctx context.Context, c console, filter *bloomfilter.BloomFilter) error {
 	defer c.progress.clear()
-	meter := c.progress.meter("writing", filter.Stats().Bytes)
-	if o.path == "-" {
-		_, err := filter.WriteTo(io.MultiWriter(c.out, meter))
+	meter := c.progress.meter("writing", filter.SerializedSize())
+	write := func(w io.Writer) (int64, error) { return filter.WriteTo(io.MultiWriter(w, meter)) }
+	if o.stream != nil {
+		_, err := write(o.stream)
 		return err
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	temp, target, err := o.createTemp()
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = filter.WriteTo(io.MultiWriter(untilDone{ctx}, temp, meter))
-	if err = cmp.Or(err, temp.Sync(), temp.Close(), interruption(ctx)); err != nil {
-		return fmt.Errorf("%s is unchanged: %w", o.path, err)
-	}
-	return os.Rename(temp.Name(), target)
+	return replace(ctx, o.path, write)
 }
+
+// replace turns a signal into an error for as long as there is a temporary file to remove.
+func replace(ctx context.Context, path string, write writerToFunc) error {
+	for _, s := range stopSignals {
+		if !signal.Ignored(s) { // as under nohup
+			var stop func()
+			ctx, stop = signal.NotifyContext(ctx, s)
+			defer stop()
+		}
+	}
+	return bloomfilter.WriteFile(path, writerToFunc(func(file io.Writer) (int64, error) {
+		n, err := write(io.MultiWriter(untilDone{ctx}, file))
+		return n, cmp.Or(interruption(ctx), err)
+	}))
+}
+
+type writerToFunc func(io.Writer) (int64, error)
+
+func (f writerToFunc) WriteTo(w io.Writer) (int64, error) { return f(w) }
 
 // untilDone is a writer that discards, and fails once its context is done.
 type untilDone struct{ ctx context.Context }
@@ -100,14 +123,14 @@ func (w untilDone) Write(data []byte) (int, error) { return len(data), interrupt
 
 func interruption(ctx context.Context) error {
 	if ctx.Err() != nil {
-		return errors.New("interrupted")
+		return errors.New("interrupted, so it is unchanged")
 	}
 	return nil
 }
 
 // messages returns where to report success: not into the snapshot.
 func (o *output) messages(c console) io.Writer {
-	if o.path == "-" {
+	if o.stream != nil {
 		return c.err
 	}
 	return c.out

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"time"
 )
 
 // A progress keeps one line of a terminal up to date during long work. A nil
 // progress shows nothing.
 type progress struct {
+	mu       sync.Mutex
 	terminal io.Writer
 	next     time.Time
 	shown    bool
@@ -28,16 +30,17 @@ func newProgress(file *os.File) *progress {
 }
 
 func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
+	info := statOf(stream)
+	return info != nil && info.Mode()&os.ModeCharDevice != 0
 }
 
 func (p *progress) clear() {
-	if p != nil && p.shown {
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.shown {
 		fmt.Fprintf(p.terminal, "\r%40s\r", "")
 		p.shown = false
 	}
@@ -51,11 +54,6 @@ func (p *progress) meter(activity string, total int64) io.Writer {
 	return &meter{progress: p, activity: activity, total: total}
 }
 
-// watch returns in, metered.
-func (p *progress) watch(activity string, in input) io.Reader {
-	return io.TeeReader(in, p.meter(activity, in.size))
-}
-
 type meter struct {
 	*progress
 	activity    string
@@ -63,6 +61,8 @@ type meter struct {
 }
 
 func (m *meter) Write(data []byte) (int, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	m.done += int64(len(data))
 	if now := time.Now(); m.done >= 1<<20 && now.After(m.next) {
 		text := fmt.Sprintf("%s: %d MiB", m.activity, m.done>>20)

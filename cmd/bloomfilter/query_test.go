@@ -6,12 +6,13 @@ package main
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"testing"
 )
 
 func TestQueryExitsAsGrepDoes(t *testing.T) {
-	for _, name := range []string{"mitz64.bin", "mitz32.bin", "mitz64_custom.ser"} {
+	for _, name := range []string{"mitz64.bin", "mitz32.bin", "mitz64_string.ser"} {
 		wantContent(t, invoke("", "query", fixture(name), "nobody", "key-1").want(t, 0).out, "absent\tnobody\nmaybe\tkey-1\n")
 		invoke("nobody\n", "query", fixture(name)).want(t, 1, "absent\tnobody")
 		invoke("", "query", fixture(name)).want(t, 1)
@@ -20,6 +21,23 @@ func TestQueryExitsAsGrepDoes(t *testing.T) {
 	}
 	invoke("", "query", fixture("funnel_integer.bin"), "-funnel", "int", "--", "-50").want(t, 0, "maybe\t-50")
 	invoke("", "query", fixture("funnel_integer.bin"), "-funnel", "int", "1", "x").want(t, 2, "key argument 2")
+}
+
+func TestQueryUsesTheRecordedFunnel(t *testing.T) {
+	for index := range 7 {
+		invoke(lines("é€%d", -50, 50), "query", "-index", fmt.Sprint(index), fixture("funnel_texts.ser")).want(t, 0, lines("maybe\té€%d", -50, 50))
+	}
+	invoke("", "query", "-index", "7", fixture("funnel_texts.ser"), "a").want(t, 2, "windows-1252", "-funnel")
+	invoke("", "query", fixture("funnel_texts.ser"), "a").want(t, 2, "8 filters", "-index")
+	invoke("", "query", "-index", "8", fixture("funnel_texts.ser"), "a").want(t, 2, "from 0 to 7")
+	invoke("", "query", "-index", "1", fixture("mitz64.bin"), "a").want(t, 2, "one filter")
+	invoke("", "query", fixture("funnel_long_relocated.ser"), "42").want(t, 0)
+	invoke("", "query", golden("long_funnel_v1.bin"), "42").want(t, 0)
+	invoke("", "query", "-funnel", "utf8", fixture("funnel_long.ser"), "42").want(t, 1)
+	invoke("", "query", fixture("mitz64_custom.ser"), "key-1").want(t, 2, "CustomFunnel", "-funnel")
+	invoke("", "query", "-funnel", "utf8", fixture("mitz64_custom.ser"), "key-1").want(t, 0)
+	invoke("", "inspect", fixture("funnel_long.ser")).want(t, 0, "longFunnel(), which is -funnel long")
+	invoke("", "inspect", "-json", fixture("mitz64_custom.ser")).want(t, 0, `"java_funnel": "com.google`)
 }
 
 func TestQueryReadsLegacyDataWhenTold(t *testing.T) {

@@ -1,0 +1,84 @@
+//go:build go1.22 && linux
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+// shell runs a script in which "$bloomfilter" is the command.
+func shell(script string, args ...string) *exec.Cmd {
+	cmd := exec.Command("sh", append([]string{"-c", script, "sh"}, args...)...)
+	cmd.Env = append(os.Environ(), "BLOOMFILTER_TEST_MAIN=1", "bloomfilter="+os.Args[0])
+	return cmd
+}
+
+func TestStreamsAreAppendedToAndNeverReplaced(t *testing.T) {
+	for _, redirect := range []string{`/dev/stdout >>"$2"`, `/dev/fd/3 3>>"$2"`, `/dev/stdout | cat >>"$2"`} {
+		log := tempFile(t, "earlier\n")
+		must(t, shell(`"$bloomfilter" merge "$1" -o `+redirect, fixture("mitz64.bin"), log).Run())
+		wantContent(t, read(t, log), "earlier\n"+read(t, fixture("mitz64.bin")))
+	}
+}
+
+func TestADanglingLinksTargetIsWritten(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.Symlink("target", filepath.Join(dir, "link")))
+	invoke("", "merge", "-o", filepath.Join(dir, "link"), fixture("mitz64.bin")).want(t, 0)
+	wantContent(t, read(t, filepath.Join(dir, "target")), read(t, fixture("mitz64.bin")))
+}
+
+func TestMergesIntoOneFileTakeTurns(t *testing.T) {
+	build := func(i int) string {
+		return tempFile(t, invoke(fmt.Sprint("key-", i), "build", "-n", "100k", "-o", "-").out)
+	}
+	all := build(0)
+	var wg sync.WaitGroup
+	for i := 1; i < 12; i++ {
+		wg.Add(1)
+		go func(shard string) {
+			defer wg.Done()
+			invoke("", "merge", "-o", all, all, shard)
+		}(build(i))
+	}
+	wg.Wait()
+	wantContent(t, invoke(lines("key-%d", 0, 12), "query", all).out, lines("maybe\tkey-%d", 0, 12))
+}
+
+func TestASignalDuringTheWriteLeavesNoTemporaryFile(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGTERM} {
+		out := tempFile(t, "old")
+		cmd, done := shell(`exec "$bloomfilter" build -n 400M -force -o "$1"`, out), make(chan error, 1)
+		must(t, cmd.Start())
+		go func() { done <- cmd.Wait() }()
+		for writing := false; !writing && len(done) == 0; {
+			files, _ := filepath.Glob(filepath.Join(filepath.Dir(out), ".*.tmp"))
+			info := statPath(append(files, "")[0], nil)
+			writing = info != nil && info.Size() > 0
+		}
+		must(t, cmd.Process.Signal(signal))
+		err := <-done
+		if files, _ := os.ReadDir(filepath.Dir(out)); len(files) != 1 || cmd.ProcessState.ExitCode() != 2 || read(t, out) != "old" {
+			t.Errorf("%v: %v, with files %v", signal, err, files)
+		}
+	}
+}
+
+func TestAFileThatIsCutWhileMappedGivesAnErrorAndNoAnswer(t *testing.T) {
+	whole := invoke(lines("key-%d", 0, 100), "build", "-n", "10k", "-o", "-").out
+	for _, size := range []int{0, len(whole) - 1000} { // the second faults nowhere, and reads as zeros
+		path, keys := tempFile(t, whole), strings.NewReader(lines("key-%d", 0, 100))
+		r := invokeWith(readerFunc(func(data []byte) (int, error) {
+			must(t, os.Truncate(path, int64(size)))
+			return keys.Read(data)
+		}), "query", path)
+		wantContent(t, r.want(t, 2, "was cut").out, "")
+	}
+}
