@@ -30,7 +30,7 @@ func newModel(w workload, p policy) *model {
 
 func (m *model) step(second int) sample {
 	switch active := m.filters[len(m.filters)-1]; {
-	case m.policy == scalable && active.keys >= active.bits/float64(m.BitsPerItem)*float64(m.LayerThresholdPercent)/100:
+	case m.policy == scalable && active.keys >= active.bits/m.BitsPerItem*float64(m.LayerThresholdPercent)/100:
 		m.filters = append(m.filters, modelFilter{bits: 2 * active.bits})
 	case m.policy == rotating && second > 0 && second%m.generationSeconds() == 0:
 		m.filters = []modelFilter{active, {bits: active.bits}}

@@ -5,6 +5,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -19,6 +20,7 @@ type replay struct {
 	stream, latency *rand.Rand
 	filter          bloomfilter.Filter
 	verified        *bloomfilter.VerifiedFilter // nil unless the policy is verify
+	call            string                      // the Go that makes them
 	second          int
 	next            int64 // the next new key; the backend holds all before it
 	samples         [missedRepeat + 1]decision
@@ -50,16 +52,25 @@ type decision struct {
 func newReplay(w workload, p policy) (r *replay, err error) {
 	r = &replay{workload: w, stream: rand.New(rand.NewPCG(uint64(w.Seed), 1)), latency: rand.New(rand.NewPCG(uint64(w.Seed), 2))}
 	r.next = r.firstKey()
-	switch p {
-	case scalable:
-		r.filter, err = bloomfilter.NewScalableFilter(w.ExpectedItems*w.LayerThresholdPercent/100, w.plannedRate())
-	case rotating:
-		clock := bloomfilter.WithClock(func() time.Time { return time.Unix(int64(r.second), 0) })
-		r.filter, err = bloomfilter.NewRotatingFilter(w.ExpectedItems/2, w.plannedRate(), time.Duration(w.generationSeconds())*time.Second, clock)
+	clock := bloomfilter.WithClock(func() time.Time { return time.Unix(int64(r.second), 0) })
+	switch keys, rate := w.ExpectedItems, w.plannedRate(); {
+	case p == scalable:
+		keys = keys * w.LayerThresholdPercent / 100
+		r.filter, err = bloomfilter.NewScalableFilter(keys, rate)
+		r.call = fmt.Sprintf("NewScalableFilter(%d, %v)", keys, rate)
+	case p == rotating:
+		r.filter, err = bloomfilter.NewRotatingFilter(keys/2, rate, time.Duration(w.generationSeconds())*time.Second, clock)
+		r.call = fmt.Sprintf("NewRotatingFilter(%d, %v, %d*time.Second)", keys/2, rate, w.generationSeconds())
+	case w.FalsePositiveRate != 0:
+		r.filter, err = bloomfilter.NewBloomFilter(keys, rate)
+		r.call = fmt.Sprintf("NewBloomFilter(%d, %v)", keys, rate)
 	default:
-		r.filter, err = bloomfilter.NewBloomFilterWithSize(&bloomfilter.Murur128Mitz64{}, int64(w.bits()), w.HashFunctions, bloomfilter.DefaultMaxSerializedSize)
+		r.filter, err = bloomfilter.NewBloomFilterWithSize(&bloomfilter.Murur128Mitz64{}, w.bits(), w.HashFunctions, bloomfilter.DefaultMaxSerializedSize)
+		r.call = fmt.Sprintf("NewBloomFilterWithSize(&bloomfilter.Murur128Mitz64{}, %d, %d, bloomfilter.DefaultMaxSerializedSize)", w.bits(), w.HashFunctions)
 	}
+	r.call = "filter, err := bloomfilter." + r.call
 	if p == verify && err == nil {
+		r.call += "\nverified, err := bloomfilter.NewVerifiedFilter(filter, lookup)"
 		r.verified, err = bloomfilter.NewVerifiedFilter(r.filter, func(_ context.Context, key any) (bool, error) {
 			return key.(int64) < r.next, nil
 		})
@@ -127,10 +138,7 @@ func (r *replay) decide(ctx context.Context, key int64) (_ verdict, err error) {
 func (r *replay) record(key int64, v verdict) {
 	d := decision{Second: r.second + 1, Key: key, Verdict: v, Authority: "filter"}
 	if r.verified != nil && v != acceptedNew {
-		// Log-normal, with the workload's 99th percentile.
-		const sigma, z99 = 0.5, 2.326
-		ms := float64(r.BackendP99Ms) * math.Exp(sigma*(r.latency.NormFloat64()-z99))
-		d.Authority, d.VerifyMs = "backend", math.Round(100*ms)/100
+		d.Authority, d.VerifyMs = "backend", math.Round(100*r.latencyMs(r.latency.NormFloat64()))/100
 	}
 	r.samples[v] = d
 }

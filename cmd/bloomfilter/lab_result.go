@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 )
 
 type policy string
@@ -19,17 +20,20 @@ const (
 )
 
 type simulation struct {
-	Config   workload  `json:"config"`
-	Policies []outcome `json:"policies"`
+	Config      workload  `json:"config"`
+	PlannedRate float64   `json:"planned_rate"`
+	Policies    []outcome `json:"policies"`
 }
 
 // An outcome is one policy's run, in the textbook model and on a real filter.
 type outcome struct {
-	Policy    policy     `json:"policy"`
-	Model     totals     `json:"model"`
-	Measured  totals     `json:"measured"`
-	Timeline  []moment   `json:"timeline"`
-	Decisions []decision `json:"decisions"`
+	Policy       policy     `json:"policy"`
+	GoCall       string     `json:"go_call"`        // builds the filter that was measured
+	PassesRateAt int        `json:"passes_rate_at"` // the second in which its estimated rate passes the planned one, or 0
+	Model        totals     `json:"model"`
+	Measured     totals     `json:"measured"`
+	Timeline     []moment   `json:"timeline"`
+	Decisions    []decision `json:"decisions"`
 }
 
 type moment struct {
@@ -50,19 +54,21 @@ type sample struct {
 }
 
 type events struct {
-	NewKeys       int64 `json:"new_keys"`
-	Dropped       int64 `json:"dropped"`        // new keys taken for repeats
-	MissedRepeats int64 `json:"missed_repeats"` // repeats taken for new keys
-	BackendReads  int64 `json:"backend_reads"`
+	NewKeys       int64   `json:"new_keys"`
+	Dropped       int64   `json:"dropped"`        // new keys taken for repeats
+	MissedRepeats int64   `json:"missed_repeats"` // repeats taken for new keys
+	BackendReads  int64   `json:"backend_reads"`
+	VerifySeconds float64 `json:"verify_seconds"` // that those are expected to take
 }
 
 type totals struct {
 	events
-	PeakRate        float64 `json:"peak_rate"`
-	PeakFill        float64 `json:"peak_fill"`
-	PeakMemoryBytes int64   `json:"peak_memory_bytes"`
-	PeakLayers      int     `json:"peak_layers"`
-	Rotations       int64   `json:"rotations"`
+	PeakRate          float64 `json:"peak_rate"` // observed
+	PeakEstimatedRate float64 `json:"peak_estimated_rate"`
+	PeakFill          float64 `json:"peak_fill"`
+	PeakMemoryBytes   int64   `json:"peak_memory_bytes"`
+	PeakLayers        int     `json:"peak_layers"`
+	Rotations         int64   `json:"rotations"`
 }
 
 func (t *totals) add(s sample) {
@@ -70,30 +76,36 @@ func (t *totals) add(s sample) {
 	t.Dropped += s.Dropped
 	t.MissedRepeats += s.MissedRepeats
 	t.BackendReads += s.BackendReads
-	t.PeakRate = max(t.PeakRate, s.EstimatedRate)
+	t.VerifySeconds += s.VerifySeconds
+	t.PeakRate = max(t.PeakRate, s.ObservedRate)
+	t.PeakEstimatedRate = max(t.PeakEstimatedRate, s.EstimatedRate)
 	t.PeakFill = max(t.PeakFill, s.Fill)
 	t.PeakMemoryBytes = max(t.PeakMemoryBytes, s.MemoryBytes)
 	t.PeakLayers = max(t.PeakLayers, s.Layers)
 	t.Rotations = s.Generation
 }
 
-// simulate runs every policy. The same workload gives the same result.
-func simulate(ctx context.Context, w workload) (simulation, error) {
-	outcomes := []outcome{{Policy: fixed}, {Policy: verify}, {Policy: scalable}, {Policy: rotating}}
+var policies = []policy{fixed, verify, scalable, rotating}
+
+// simulate runs every policy, and counts each one's seconds in done. The same
+// workload gives the same result.
+func simulate(ctx context.Context, w workload, done *atomic.Int64) (simulation, error) {
+	outcomes := make([]outcome, len(policies))
 	errs := make([]error, len(outcomes))
 	var wg sync.WaitGroup
 	for i := range outcomes {
 		wg.Add(1)
 		go func() {
 			defer wg.Done()
-			errs[i] = outcomes[i].run(ctx, w)
+			outcomes[i].Policy = policies[i]
+			errs[i] = outcomes[i].run(ctx, w, done)
 		}()
 	}
 	wg.Wait()
-	return simulation{w, outcomes}, errors.Join(errs...)
+	return simulation{w, w.plannedRate(), outcomes}, errors.Join(errs...)
 }
 
-func (o *outcome) run(ctx context.Context, w workload) error {
+func (o *outcome) run(ctx context.Context, w workload, done *atomic.Int64) error {
 	model := newModel(w, o.Policy)
 	replay, err := newReplay(w, o.Policy)
 	if err != nil {
@@ -105,10 +117,15 @@ func (o *outcome) run(ctx context.Context, w workload) error {
 			return err
 		}
 		m := moment{second + 1, model.step(second), measured}
+		m.Model.VerifySeconds, m.Measured.VerifySeconds = w.verifySeconds(m.Model.BackendReads), w.verifySeconds(measured.BackendReads)
+		if o.PassesRateAt == 0 && measured.EstimatedRate > w.plannedRate() {
+			o.PassesRateAt = m.Second
+		}
+		done.Add(1)
 		o.Model.add(m.Model)
 		o.Measured.add(m.Measured)
 		o.Timeline = append(o.Timeline, m)
 	}
-	o.Decisions = replay.decisions()
+	o.GoCall, o.Decisions = replay.call, replay.decisions()
 	return nil
 }

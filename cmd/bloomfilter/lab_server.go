@@ -5,6 +5,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed"
@@ -16,8 +17,8 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -26,12 +27,24 @@ var (
 	labHTML string
 	//go:embed lab.css
 	labCSS string
-	//go:embed lab.js
-	labJS string
+	//go:embed lab_view.js
+	labViewJS string
+	//go:embed lab_form.js
+	labFormJS string
+
+	labJS = labViewJS + labFormJS
 )
 
-// maxRuns bounds the lab's processor time and memory.
-const maxRuns = 2
+const (
+	// maxRuns bounds the lab's processor time and memory.
+	maxRuns = 2
+
+	// writeTimeout is for each write, however long the run before it.
+	writeTimeout = 10 * time.Second
+
+	// progressType, in Accept, asks for lines of progress ahead of the result.
+	progressType = "application/x-ndjson"
+)
 
 type labServer struct {
 	defaults workload
@@ -53,7 +66,7 @@ func serveLab(ctx context.Context, c console, addr string, defaults workload) er
 		return err
 	}
 	fmt.Fprintf(c.out, "The lab is at http://%s/\n", listener.Addr())
-	server := &http.Server{Handler: lab, ReadTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: time.Minute}
+	server := &http.Server{Handler: lab, ReadTimeout: 10 * time.Second, WriteTimeout: writeTimeout, IdleTimeout: time.Minute}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	if err := server.Serve(listener); err != http.ErrServerClosed {
 		return err
@@ -117,19 +130,51 @@ func (s *labServer) serveRun(w http.ResponseWriter, r *http.Request) {
 	}
 	select {
 	case s.runs <- struct{}{}:
-		defer func() { <-s.runs }()
 	default:
 		w.Header().Set("Retry-After", "1")
 		http.Error(w, fmt.Sprintf("%d runs are in progress; try again shortly", maxRuns), http.StatusTooManyRequests)
 		return
 	}
-	result, err := simulate(r.Context(), work)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
+	// The run gives up its turn however slowly its client reads, and the client
+	// cannot queue another behind it.
+	w.Header().Set("Connection", "close")
+	var result simulation
+	var done atomic.Int64
+	finished := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = simulate(r.Context(), work, &done)
+		<-s.runs
+		finished <- err
+	}()
+
+	var ticks <-chan time.Time
+	if w.Header().Set("Content-Type", "application/json"); r.Header.Get("Accept") == progressType {
+		w.Header().Set("Content-Type", progressType)
+		ticker := time.NewTicker(progressInterval)
+		defer ticker.Stop()
+		ticks = ticker.C
 	}
-	w.Header().Set("Content-Type", "application/json")
-	json.NewEncoder(w).Encode(result)
+	response := http.NewResponseController(w)
+	send := func(value any) error {
+		response.SetWriteDeadline(time.Now().Add(writeTimeout))
+		return cmp.Or(json.NewEncoder(w).Encode(value), response.Flush())
+	}
+	for {
+		select {
+		case <-ticks:
+			if send(map[string]float64{"progress": float64(done.Load()) / float64(len(policies)*work.RunSeconds)}) != nil {
+				return
+			}
+		case err := <-finished:
+			if err != nil {
+				http.Error(w, err.Error(), http.StatusInternalServerError)
+			} else {
+				send(result)
+			}
+			return
+		}
+	}
 }
 
 func (w workload) withQuery(query string) (workload, error) {
@@ -137,16 +182,9 @@ func (w workload) withQuery(query string) (workload, error) {
 	if err != nil {
 		return w, err
 	}
-	parameters := w.parameters()
-	for name, texts := range values {
-		i := slices.IndexFunc(parameters, func(p parameter) bool { return p.Name == name })
-		if i < 0 {
-			return w, fmt.Errorf("unknown parameter %.50q", name)
-		}
-		// A repeated parameter is ambiguous, and fails as a list would.
-		if err := parameters[i].set(strings.Join(texts, ",")); err != nil {
-			return w, err
-		}
+	texts := map[string]string{}
+	for name, list := range values {
+		texts[name] = strings.Join(list, ",") // a repeated parameter is ambiguous, and fails as a list would
 	}
-	return w, nil
+	return w.with(texts)
 }

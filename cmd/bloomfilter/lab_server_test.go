@@ -5,16 +5,18 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 )
 
 const smallRun = "/api/simulate?candidates_per_second=100&run_seconds=20"
 
 func newTestServer(t *testing.T, hostname string, loopback bool) *labServer {
-	s, err := newLabServer(defaultWorkload(), hostname, loopback)
+	s, err := newLabServer(defaultWorkload, hostname, loopback)
 	must(t, err)
 	return s
 }
@@ -64,4 +66,41 @@ func TestRunsAreLimitedAndStopWhenTheClientLeaves(t *testing.T) {
 		s.runs <- struct{}{}
 	}
 	request(context.Background(), s, "GET", "localhost", smallRun).want(t, http.StatusTooManyRequests)
+}
+
+// A deafClient never reads.
+type deafClient struct {
+	http.ResponseWriter
+	stuck chan<- struct{}
+	gone  <-chan struct{}
+}
+
+func (c deafClient) Write([]byte) (int, error) {
+	c.stuck <- struct{}{}
+	<-c.gone
+	return 0, http.ErrAbortHandler
+}
+
+func TestClientsThatNeverReadHoldNoTurn(t *testing.T) {
+	s, stuck, gone := newTestServer(t, "", true), make(chan struct{}), make(chan struct{})
+	defer close(gone)
+	for range maxRuns {
+		w := deafClient{httptest.NewRecorder(), stuck, gone}
+		go s.ServeHTTP(w, httptest.NewRequest("GET", "http://localhost"+smallRun, nil))
+		if <-stuck; w.Header().Get("Connection") != "close" {
+			t.Error("the client can queue more runs")
+		}
+	}
+	request(context.Background(), s, "GET", "localhost", smallRun).want(t, 200)
+}
+
+func TestARunOutlastsTheServersTimeouts(t *testing.T) {
+	server := httptest.NewUnstartedServer(newTestServer(t, "", true))
+	server.Config.WriteTimeout = time.Millisecond
+	server.Start()
+	defer server.Close()
+	response, err := http.Get(server.URL + "/api/simulate?run_seconds=20")
+	must(t, err)
+	defer response.Body.Close()
+	must(t, json.NewDecoder(response.Body).Decode(new(map[string]any)))
 }
