@@ -123,12 +123,17 @@ func (f *BloomFilter) visit(key interface{}, to intent, mistake onMistake) (bool
 	var d Digest
 	if data, ok := byteKey(key); ok && a.funnel == nil {
 		d = murmur3(data)
-	} else if d, ok = hashKey(key, a.funnel); !ok {
-		return mistake.fail(unsupported(key, a.funnel))
+	} else if d, ok = key.(Digest); !ok {
+		if d, ok = hashKey(key, a.funnel); !ok {
+			return mistake.fail(unsupported(key, a.funnel))
+		}
 	}
 	if to == looking {
 		f.share()
 		return a.has(d), nil
+	}
+	if f.isShared() && a.has(d) { // a repeat needs neither the lock nor a store
+		return false, nil
 	}
 	f.mu.Lock()
 	changed := f.bits().put(d, f.isShared())

@@ -14,10 +14,20 @@ func LongFunnel(n int64, sink *Sink) { sink.PutLong(n) }
 //
 // That reverses each half, so it is not the key that id is without a funnel.
 func UUIDFunnel(id [16]byte, sink *Sink) {
-	sink.PutLong(int64(binary.BigEndian.Uint64(id[:]))).PutLong(int64(binary.BigEndian.Uint64(id[8:])))
+	most, least := uuidHalves(&id)
+	sink.PutLong(int64(most)).PutLong(int64(least))
+}
+
+func uuidHalves(id *[16]byte) (most, least uint64) {
+	return binary.BigEndian.Uint64(id[:8]), binary.BigEndian.Uint64(id[8:])
 }
 
 // StringFunnel returns Guava's Funnels.stringFunnel(charset).
 func StringFunnel(charset Charset) func(string, *Sink) {
+	if charset == UTF8 {
+		return utf8Funnel
+	}
 	return func(text string, sink *Sink) { sink.PutString(text, charset) }
 }
+
+func utf8Funnel(text string, sink *Sink) { sink.PutString(text, UTF8) }

@@ -3,7 +3,10 @@
 
 package bloomfilter
 
-import "io"
+import (
+	"io"
+	"reflect"
+)
 
 // A Funnel puts a key's parts into a sink, as Guava's Funnel does. It must not
 // keep the sink. It needs Go 1.21.
@@ -12,8 +15,25 @@ type Funnel[T any] func(T, *Sink)
 // Digest hashes key through the funnel. The result is a key for any Bloom
 // filter, and a slice of them is a batch. A nil funnel panics with
 // [ErrUninitialized].
-func (f Funnel[T]) Digest(key T) Digest {
-	if f == nil {
+func (f Funnel[T]) Digest(key T) Digest { return f.digest(key, codeOf(f)) }
+
+// A function's code shows which it is, since functions cannot be compared.
+func codeOf(funnel any) uintptr { return reflect.ValueOf(funnel).Pointer() }
+
+var longCode, integerCode, utf8Code, uuidCode = codeOf(LongFunnel), codeOf(IntegerFunnel), codeOf(utf8Funnel), codeOf(UUIDFunnel)
+
+// digest spares the built-in funnels a sink.
+func (f Funnel[T]) digest(key T, code uintptr) Digest {
+	switch code {
+	case longCode:
+		return murmur3Integer(any(key).(int64), 8)
+	case utf8Code:
+		return murmur3(stringBytes(any(key).(string)))
+	case integerCode:
+		return murmur3Integer(int64(any(key).(int32)), 4)
+	case uuidCode:
+		return murmur3Pair(uuidHalves(any(&key).(*[16]byte)))
+	case 0:
 		panic(ErrUninitialized)
 	}
 	sink := borrowSink()
@@ -44,22 +64,25 @@ func SequentialFunnel[T any](element func(T, *Sink)) func([]T, *Sink) {
 type Typed[T any] struct {
 	filter *BloomFilter
 	funnel Funnel[T]
+	code   uintptr
 }
 
 // NewTyped binds filter to funnel, which must put the same bytes as the Java
 // funnel does and must not keep the sink.
 func NewTyped[T any](filter *BloomFilter, funnel func(T, *Sink)) *Typed[T] {
-	return &Typed[T]{filter, funnel}
+	return &Typed[T]{filter, funnel, codeOf(funnel)}
 }
 
 // Filter returns the filter underneath, for merging, batches and statistics.
 func (t *Typed[T]) Filter() *BloomFilter { return t.filter }
 
 // Put is [BloomFilter.Put] for the bytes that the funnel gives key.
-func (t *Typed[T]) Put(key T) bool { return t.orZero().Put(t.funnel.Digest(key)) }
+func (t *Typed[T]) Put(key T) bool { return t.orZero().Put(t.funnel.digest(key, t.code)) }
 
 // MightContain is [BloomFilter.MightContain] for the bytes that the funnel gives key.
-func (t *Typed[T]) MightContain(key T) bool { return t.orZero().MightContain(t.funnel.Digest(key)) }
+func (t *Typed[T]) MightContain(key T) bool {
+	return t.orZero().MightContain(t.funnel.digest(key, t.code))
+}
 
 // WriteTo is [BloomFilter.WriteTo].
 func (t Typed[T]) WriteTo(w io.Writer) (int64, error) { return t.orZero().WriteTo(w) }

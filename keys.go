@@ -88,8 +88,20 @@ func hashKey(key interface{}, funnel *javaFunnel) (Digest, bool) {
 		return k, true
 	case int64:
 		return murmur3Integer(k, 8), true
+	case uint64:
+		return murmur3Integer(int64(k), 8), true
+	case int32:
+		return murmur3Integer(int64(k), 4), true
+	case uint32:
+		return murmur3Integer(int64(k), 4), true
+	case int:
+		return murmur3Integer(int64(k), intSize(k)), true
 	}
-	return viewKey(key).hash()
+	k := viewKey(key)
+	if k.kind == arrayKey || k.kind == stringKey {
+		return murmur3(k.bytes()), true
+	}
+	return k.hash()
 }
 
 // byteKey is a shortcut, small enough to inline, for the usual keys. It views a
@@ -126,8 +138,8 @@ const (
 )
 
 var (
-	scalarKinds = [32]keyKind{
-		reflect.String: stringKey, reflect.Int: intKey,
+	keyKinds = [32]keyKind{
+		reflect.String: stringKey, reflect.Slice: sliceKey, reflect.Array: arrayKey, reflect.Struct: digestKey, reflect.Int: intKey,
 		reflect.Int32: int32Key, reflect.Uint32: uint32Key, reflect.Int64: int64Key, reflect.Uint64: uint64Key,
 	}
 	byteType, digestType = reflect.TypeOf(byte(0)), reflect.TypeOf(Digest{})
@@ -135,24 +147,24 @@ var (
 
 // kindOf is the table of supported keys.
 func kindOf(t reflect.Type) keyKind {
-	switch kind := t.Kind(); {
-	case kind == reflect.Array && t.Elem() == byteType:
-		return arrayKey
-	case kind == reflect.Slice && t.Elem() == byteType:
-		return sliceKey
-	case kind == reflect.Struct && t == digestType:
-		return digestKey
-	default:
-		return scalarKinds[kind&31]
+	kind := keyKinds[t.Kind()&31]
+	if (kind == sliceKey || kind == arrayKey) && t.Elem() != byteType || kind == digestKey && t != digestType {
+		return noKey
 	}
+	return kind
 }
 
 func viewKey(key interface{}) keyView {
 	if key == nil {
 		return keyView{}
 	}
+	// Called here, where the compiler knows t's own type, its methods are inlined.
 	t := reflect.TypeOf(key)
-	return keyView{kindOf(t), t.Size(), boxed(key)}
+	kind := keyKinds[t.Kind()&31]
+	if kind == sliceKey || kind == digestKey || kind == arrayKey && t.Elem() != byteType {
+		kind = kindOf(t)
+	}
+	return keyView{kind, t.Size(), boxed(key)}
 }
 
 // boxed returns the address of an interface's value, unless that is a pointer.
@@ -191,12 +203,16 @@ func (k keyView) integer() (value int64, size int) {
 	case uint32Key:
 		return int64(*(*uint32)(k.at)), 4
 	case intKey:
-		if value = int64(*(*int)(k.at)); value == int64(int32(value)) {
-			return value, 4
-		}
-		return value, 8
+		return int64(*(*int)(k.at)), intSize(*(*int)(k.at))
 	}
 	return *(*int64)(k.at), 8
+}
+
+func intSize(n int) int {
+	if n == int(int32(n)) {
+		return 4
+	}
+	return 8
 }
 
 type sliceHeader struct {

@@ -22,8 +22,7 @@ func murmur3(data []byte) Digest {
 		data = data[:size:size] // lets the compiler drop bounds checks
 		for ; i < size-15; i += 16 {
 			block := data[i : i+16 : i+16]
-			h1 = (bits.RotateLeft64(h1^mixLow(binary.LittleEndian.Uint64(block)), 27)+h2)*5 + 0x52dce729
-			h2 = (bits.RotateLeft64(h2^mixHigh(binary.LittleEndian.Uint64(block[8:])), 31)+h1)*5 + 0x38495ab5
+			h1, h2 = mixBlock(h1, h2, mixLow(binary.LittleEndian.Uint64(block)), mixHigh(binary.LittleEndian.Uint64(block[8:])))
 		}
 		if size&15 != 0 {
 			last := lastBytes(data, size&7)
@@ -43,6 +42,17 @@ func murmur3Integer(n int64, size int) Digest {
 		n = int64(uint32(n))
 	}
 	return finalize(mixLow(uint64(n))^uint64(size), uint64(size))
+}
+
+// murmur3Pair is murmur3 of two little-endian words.
+func murmur3Pair(first, second uint64) Digest {
+	h1, h2 := mixBlock(0, 0, mixLow(first), mixHigh(second))
+	return finalize(h1^16, h2^16)
+}
+
+func mixBlock(h1, h2, low, high uint64) (_, _ uint64) {
+	h1 = (bits.RotateLeft64(h1^low, 27)+h2)*5 + 0x52dce729
+	return h1, (bits.RotateLeft64(h2^high, 31)+h1)*5 + 0x38495ab5
 }
 
 func mixLow(k uint64) uint64  { return bits.RotateLeft64(k*murmurC1, 31) * murmurC2 }

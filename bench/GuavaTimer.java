@@ -23,7 +23,7 @@ public final class GuavaTimer {
     byte[][] keys = new byte[2 * KEYS][]; // present, then absent
     Arrays.setAll(keys, i -> Arrays.copyOfRange(data, KEY_SIZE * i, KEY_SIZE * (i + 1)));
     BloomFilter<byte[]> full = create();
-    put(full, keys);
+    put(full, keys, 0, KEYS);
     try (ObjectOutputStream out = new ObjectOutputStream(Files.newOutputStream(Path.of("filter.ser")))) {
       out.writeObject(full);
     }
@@ -32,13 +32,27 @@ public final class GuavaTimer {
     full.writeTo(buffer);
     byte[] snapshot = buffer.toByteArray();
 
+    BloomFilter<byte[]> large = null;
     BufferedReader requests = new BufferedReader(new InputStreamReader(System.in));
     for (String operation; (operation = requests.readLine()) != null; ) {
-      BloomFilter<byte[]> empty = create();
+      if (large == null && operation.startsWith("large")) {
+        large = BloomFilter.readFrom(new ByteArrayInputStream(Files.readAllBytes(Path.of("large"))), Funnels.byteArrayFunnel());
+      }
+      BloomFilter<byte[]> target = operation.equals("large put") ? large.copy() : create();
       long start = System.nanoTime();
       int calls =
           switch (operation) {
-            case "put" -> put(empty, keys);
+            case "put" -> put(target, keys, 0, KEYS);
+            case "put2" -> {
+              Thread other = new Thread(() -> put(target, keys, 0, KEYS / 2));
+              other.start();
+              put(target, keys, KEYS / 2, KEYS);
+              other.join();
+              yield KEYS;
+            }
+            case "large put" -> put(target, keys, KEYS, 2 * KEYS);
+            case "large hit" -> lookup(large, keys, 0);
+            case "large miss" -> lookup(large, keys, KEYS);
             case "hit" -> lookup(full, keys, 0);
             case "miss" -> lookup(full, keys, KEYS);
             case "save" -> repeat(() -> {
@@ -58,11 +72,11 @@ public final class GuavaTimer {
     return BloomFilter.create(Funnels.byteArrayFunnel(), KEYS, 0.01);
   }
 
-  static int put(BloomFilter<byte[]> filter, byte[][] keys) {
-    for (int i = 0; i < KEYS; i++) {
+  static int put(BloomFilter<byte[]> filter, byte[][] keys, int from, int to) {
+    for (int i = from; i < to; i++) {
       filter.put(keys[i]);
     }
-    return KEYS;
+    return to - from;
   }
 
   static int lookup(BloomFilter<byte[]> filter, byte[][] keys, int from) {

@@ -108,6 +108,15 @@ func growingRows(s *suite) {
 				return each(present, func(key []byte) bool { return f.Put(key) })()
 			}
 	})
+	s.compare("rotating PutIfAbsent, 1M a window", "our RotatingFilter's Put", 0, func() (side, side) {
+		return func() float64 {
+				f := must(bloomfilter.NewRotatingFilter(million, rate, time.Hour))
+				return each(present, func(key []byte) bool { return f.Put(key) })()
+			}, func() float64 {
+				f := must(bloomfilter.NewRotatingFilter(million, rate, time.Hour))
+				return each(present, func(key []byte) bool { return f.PutIfAbsent(key) })()
+			}
+	})
 	s.compare("scalable save and load, 1M", boomName, 0, func() (side, side) {
 		return repeated(3, func() { check(boom.NewDefaultScalableBloomFilter(rate).GobDecode(must(grown().GobEncode()))) }),
 			repeated(3, func() { check(new(bloomfilter.ScalableFilter).UnmarshalBinary(must(scalable().MarshalBinary()))) })

@@ -34,6 +34,9 @@ func main() {
 
 	s := &suite{pattern: pattern, rounds: *rounds}
 	targetRows(s)
+	liveRows(s)
+	formRows(s)
+	viewRows(s)
 	gridRows(s)
 	wholeFilterRows(s)
 	growingRows(s)

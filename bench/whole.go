@@ -21,9 +21,13 @@ var kept struct {
 func wholeFilterRows(s *suite) {
 	for _, size := range []int{1000, million} {
 		c := cell{size, 0.01, mitz64, shortKind}
+		var targets map[string]float64
+		if size == million {
+			targets = map[string]float64{"Merge and estimate": 1, "Merge": 0.55}
+		}
 		get := sync.OnceValue(c.fill)
 		row := func(name string, operations func(peer *bloom.BloomFilter, ours *bloomfilter.BloomFilter) (func(), func())) {
-			s.compare(name+", "+c.String(), bitsAndBlooms, 0, func() (side, side) {
+			s.compare(name+", "+c.String(), bitsAndBlooms, targets[name], func() (side, side) {
 				peer, ours := operations(get().peer.Copy(), get().ours.Copy())
 				return repeated(20*million/size, peer), repeated(20*million/size, ours)
 			})
@@ -60,6 +64,10 @@ func wholeFilterRows(s *suite) {
 		})
 		row("Stats and estimates", func(p P, f F) (func(), func()) {
 			return func() { kept.number = float64(p.ApproximatedSize()) }, func() { kept.number = f.Stats().EstimatedFPP }
+		})
+		row("NewView against UnmarshalBinary", func(p P, f F) (func(), func()) {
+			theirs, ours := must(p.MarshalBinary()), f.ToBytes()
+			return func() { check(new(bloom.BloomFilter).UnmarshalBinary(theirs)) }, func() { kept.pointer = must(bloomfilter.NewView(ours)) }
 		})
 		row("WriteTo", func(p P, f F) (func(), func()) {
 			return func() { must(p.WriteTo(io.Discard)) }, func() { must(f.WriteTo(io.Discard)) }
