@@ -15,6 +15,7 @@ type bitArray struct {
 	_       cacheLinePad
 	setBits int64
 	loans   int // WriteTo calls under way; while there are any, no bit may be cleared
+	left bool // to them: the filter has moved on to a copy
 }
 
 func newBitArray(s scheme, words, hashes int) *bitArray {
@@ -106,6 +107,9 @@ func isSet(word *uint64, probe uint64) bool { return atomic.LoadUint64(word)&(1<
 // always stores: a branch on the old bit would cost more than it saves.
 func setBit(word *uint64, probe uint64, shared bool) uint64 {
 	old := *word
-	storeWord(word, old|1<<(probe&63), shared)
-	return old >> (probe & 63) & 1
+	changed := old | 1<<(probe&63)
+	if storeWord(word, changed, shared); changed == old {
+		return 1
+	}
+	return 0
 }

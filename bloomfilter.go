@@ -136,7 +136,10 @@ func (f *BloomFilter) visit(key interface{}, to intent, mistake onMistake) (bool
 		return false, nil
 	}
 	f.mu.Lock()
-	changed := f.bits().put(d, f.isShared())
+	if a.left {
+		a = f.bits()
+	}
+	changed := a.put(d, f.isShared())
 	f.mu.Unlock()
 	return changed, nil
 }

@@ -32,6 +32,7 @@ func (f *BloomFilter) Clear() {
 func (f *BloomFilter) unlent() *bitArray {
 	if a := f.bits(); a.loans > 0 {
 		f.contents.Store(a.clone())
+		a.left = true
 	}
 	return f.bits()
 }
