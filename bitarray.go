@@ -14,8 +14,8 @@ type bitArray struct {
 
 	_       cacheLinePad
 	setBits int64
-	loans   int // WriteTo calls under way; while there are any, no bit may be cleared
-	left bool // to them: the filter has moved on to a copy
+	loans   int  // WriteTo calls under way; while there are any, no bit may be cleared
+	left    bool // to them: the filter has moved on to a copy
 }
 
 func newBitArray(s scheme, words, hashes int) *bitArray {

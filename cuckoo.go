@@ -137,7 +137,7 @@ func (f *CuckooFilter) Insert(key []byte) (err error) {
 	e := c.entry(key)
 	f.mu.Lock()
 	c.buckets.shared = f.isShared()
-	if !c.buckets.place(e) {
+	if !c.flip(e, 0, +1) {
 		atomic.AddUint32(&c.moves, 1)
 		err = c.buckets.makeRoom(e)
 		atomic.AddUint32(&c.moves, 1)
@@ -166,6 +166,21 @@ func (c *cuckoo) has(e entry) bool {
 	return b.either(atomic.LoadUint64(&b.words[e.first]), atomic.LoadUint64(&b.words[e.second]), e.fingerprint)
 }
 
+// flip XORs the fingerprint into a slot that holds value, if there is one, and
+// adds change to the count. The caller holds the lock.
+func (c *cuckoo) flip(e entry, value uint64, change int) bool {
+	b, i := &c.buckets, e.first
+	inFirst, inSecond := b.choose(b.words[e.first], b.words[e.second], value)
+	if inFirst|inSecond == 0 {
+		return false
+	} else if inFirst == 0 {
+		i = e.second
+	}
+	b.store(i, b.words[i]^b.inSlot(inFirst|inSecond, e.fingerprint))
+	b.count += change
+	return true
+}
+
 // Delete removes one copy of key, and reports whether it found one.
 //
 // Delete only a key that was inserted. Any other key may share a stored key's
@@ -178,7 +193,7 @@ func (f *CuckooFilter) Delete(key []byte) bool {
 	if c.buckets.shared = f.isShared(); c.buckets.shared {
 		atomic.AddUint32(&c.moves, 2)
 	}
-	found := c.buckets.delete(e)
+	found := c.flip(e, e.fingerprint, -1)
 	f.mu.Unlock()
 	return found
 }

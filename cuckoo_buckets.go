@@ -89,17 +89,20 @@ func (b *buckets) load(i uint64) uint64 {
 	if b.words != nil {
 		return b.words[i]
 	}
-	i *= b.stride
-	return binary.LittleEndian.Uint64(b.bytes[i : i+8 : i+8])
+	return binary.LittleEndian.Uint64(b.window(i))
 }
 
 func (b *buckets) store(i, bucket uint64) {
 	if b.words != nil {
 		storeWord(&b.words[i], bucket, b.shared)
-		return
+	} else {
+		binary.LittleEndian.PutUint64(b.window(i), bucket)
 	}
+}
+
+func (b *buckets) window(i uint64) []byte {
 	i *= b.stride
-	binary.LittleEndian.PutUint64(b.bytes[i:i+8:i+8], bucket)
+	return b.bytes[i : i+8 : i+8]
 }
 
 // matches compares all slots at once. The result is 0 if none holds value.
@@ -120,28 +123,15 @@ func (b *buckets) inSlot(matches, fingerprint uint64) uint64 {
 	return matches & -matches >> (uint(b.width-1) & 63) * fingerprint
 }
 
-// flip XORs the fingerprint into the first slot that holds value, in the first
-// bucket if it can, and adds change to the count.
-func (b *buckets) flip(e entry, value uint64, change int) bool {
-	first, second := b.load(e.first), b.load(e.second)
-	inFirst, inSecond := b.matches(first, value), b.matches(second, value)
-	if inFirst|inSecond == 0 {
-		return false
+// choose finds the first slot that holds value, in the first bucket if it can.
+// It returns a match for each bucket, of which one at most is not 0. Which cannot
+// be predicted, so it has no branch.
+func (b *buckets) choose(first, second, value uint64) (inFirst, inSecond uint64) {
+	if inFirst, inSecond = b.matches(first, value), b.matches(second, value); inFirst != 0 {
+		inSecond = 0
 	}
-	// Which bucket it is cannot be predicted, so this selects without a branch.
-	i := e.first
-	if inFirst == 0 {
-		i, first, inFirst = e.second, second, inSecond
-	}
-	b.store(i, first^b.inSlot(inFirst, e.fingerprint))
-	b.count += change
-	return true
+	return inFirst, inSecond
 }
-
-// place stores an entry if one of its buckets has an empty slot. If not, makeRoom can.
-func (b *buckets) place(e entry) bool { return b.flip(e, 0, +1) }
-
-func (b *buckets) delete(e entry) bool { return b.flip(e, e.fingerprint, -1) }
 
 // recount sets count from the data.
 func (b *buckets) recount() {

@@ -1,6 +1,9 @@
 package bloomfilter
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // A CuckooTable is a cuckoo filter for callers who hash their own keys. All of
 // its state is in a byte slice that the caller owns, on the heap or mapped, so
@@ -67,20 +70,14 @@ func adoptTable(memory []byte, width FingerprintWidth) *CuckooTable {
 // Insert stores an entry, even if it is there already. If there is no room it
 // returns [ErrFull] and changes nothing; deleting entries makes room again.
 func (t *CuckooTable) Insert(hash uint64, fingerprint uint32) error {
-	if err := t.Err(); err != nil {
-		return err
-	}
-	if !t.buckets.place(t.entry(hash, fingerprint)) {
-		return t.buckets.makeRoom(t.entry(hash, fingerprint))
-	}
-	return nil
+	return t.change(hash, fingerprint, +1)
 }
 
 // MightContain reports whether an entry may be stored. A broken table cannot
 // vouch for a miss, and returns [ErrBroken] instead.
 func (t *CuckooTable) MightContain(hash uint64, fingerprint uint32) (bool, error) {
 	b, e := &t.buckets, t.entry(hash, fingerprint)
-	if b.bytes != nil && b.either(b.load(e.first), b.load(e.second), e.fingerprint) {
+	if b.bytes != nil && b.either(binary.LittleEndian.Uint64(b.window(e.first)), binary.LittleEndian.Uint64(b.window(e.second)), e.fingerprint) {
 		return true, nil
 	}
 	return false, t.Err()
@@ -91,13 +88,31 @@ func (t *CuckooTable) MightContain(hash uint64, fingerprint uint32) (bool, error
 // entry's fingerprint: the table is then broken for good, and Delete returns
 // [ErrBroken].
 func (t *CuckooTable) Delete(hash uint64, fingerprint uint32) error {
+	return t.change(hash, fingerprint, -1)
+}
+
+// change inserts or deletes one entry.
+func (t *CuckooTable) change(hash uint64, fingerprint uint32, by int) error {
 	if err := t.Err(); err != nil {
 		return err
 	}
-	if !t.buckets.delete(t.entry(hash, fingerprint)) {
+	b, e, wanted := &t.buckets, t.entry(hash, fingerprint), uint64(0)
+	if by < 0 {
+		wanted = e.fingerprint
+	}
+	first, second, order := b.window(e.first), b.window(e.second), binary.LittleEndian
+	inFirst, inSecond := b.choose(order.Uint64(first), order.Uint64(second), wanted)
+	if inFirst|inSecond == 0 {
+		if by > 0 {
+			return b.makeRoom(e)
+		}
 		t.header[tableBrokenAt] = 1
 		return ErrBroken
 	}
+	// Storing to both makes the addresses known early, so later loads need not wait.
+	order.PutUint64(first, order.Uint64(first)^b.inSlot(inFirst, e.fingerprint))
+	order.PutUint64(second, order.Uint64(second)^b.inSlot(inSecond, e.fingerprint))
+	b.count += by
 	return nil
 }
 
