@@ -59,7 +59,7 @@ func (a *bitArray) putAll(digests []Digest, shared bool) (changed int) {
 		}
 	}
 	for _, d := range digests {
-		if a.put(d, shared) {
+		if !(shared && a.has(d)) && a.put(d, shared) {
 			changed++
 		}
 	}

@@ -136,6 +136,11 @@ func TestEveryFilterIsSavedWholeOrNotAtAll(t *testing.T) {
 			}
 		}
 	}
+	for name, s := range specimens(t) {
+		if text, _ := json.Marshal(reflect.ValueOf(s.filter).Elem().Interface()); text != nil && len(text) < 600 {
+			t.Errorf("%s by value is saved as %s", name, text)
+		}
+	}
 	text, err := json.Marshal(*specimens(t)["Typed"].filter.(*Typed[string]))
 	must(t, err)
 	wantError(t, json.Unmarshal(text, new(Typed[string])), ErrUninitialized, "NewTyped")

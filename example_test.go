@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	_ "embed"
 	"encoding/binary"
 	"errors"
 	"expvar"
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/bloomfilter/bloomfilter"
@@ -50,6 +52,82 @@ func ExampleNewBloomFilter() {
 	// true
 }
 
+func ExampleEstimate() {
+	full, err := bloomfilter.Estimate(300_000_000, 0.001)
+	check(err)
+	fmt.Println(full.Bytes>>20, "MiB,", full.HashFunctions, "hashes")
+	// Output: 514 MiB, 10 hashes
+}
+
+// Hash a key once, and ask many filters.
+func ExampleDigestOf() {
+	type UserID int64
+	admins, err := bloomfilter.NewBloomFilter(100, 0.01)
+	check(err)
+	active, err := bloomfilter.NewScalableFilter(100, 0.01)
+	check(err)
+	active.Put(UserID(7))
+
+	user, err := bloomfilter.DigestOf(UserID(7))
+	check(err)
+	fmt.Println(admins.MightContain(user), active.MightContain(user))
+	fmt.Printf("% x\n", bloomfilter.GetBytes(UserID(7)))
+	// Output:
+	// false true
+	// 07 00 00 00 00 00 00 00
+}
+
+// Publish a filter, and reload another from it while that is in use.
+func ExampleWriteFile() {
+	folder, err := os.MkdirTemp("", "example")
+	check(err)
+	defer os.RemoveAll(folder)
+	name := filepath.Join(folder, "users.bf")
+
+	fresh, err := bloomfilter.NewBloomFilter(1000, 0.01)
+	check(err)
+	fresh.Put("alice")
+	check(bloomfilter.WriteFile(name, fresh))
+
+	live, err := bloomfilter.NewBloomFilter(10, 0.01)
+	check(err)
+	data, err := os.ReadFile(name)
+	check(err)
+	check(live.UnmarshalBinary(data))
+	fmt.Println(live.MightContain("alice"), live.SerializedSize())
+	fmt.Println(live)
+	// Output:
+	// true 1206
+	// BloomFilter{approximate_count=1 estimated_fpp=1.4e-08 fill_ratio=0.000729 bytes=1200 layers=1}
+}
+
+// An older Guava sizes its filters differently, so take the size from one of them.
+func ExampleNewBloomFilterWithSize() {
+	data, err := os.ReadFile("guava_dump_files/fixtures/mitz32.bin")
+	check(err)
+	theirs, err := bloomfilter.FromBytes(data)
+	check(err)
+	ours, err := bloomfilter.NewBloomFilterWithSize(theirs.Strategy(), theirs.BitSize(), theirs.HashCount(), len(data))
+	check(err)
+	ours.Put("from Go")
+	check(theirs.Merge(ours))
+	fmt.Println(theirs.MightContain("from Go"))
+	// Output: true
+}
+
+//go:embed guava_dump_files/fixtures/mitz64.bin
+var blocklist []byte
+
+// Answer from a snapshot that is embedded in the program.
+func ExampleView() {
+	// //go:embed blocklist.bf
+	// var blocklist []byte
+	view, err := bloomfilter.NewView(blocklist)
+	check(err)
+	fmt.Println(view.MightContain("key-7"), view.MightContain("nobody"))
+	// Output: true false
+}
+
 func ExampleReadFrom() {
 	var stream bytes.Buffer
 	for _, name := range []string{"alice", "bob"} {
@@ -70,12 +148,25 @@ func ExampleReadFrom() {
 }
 
 func ExampleFromJavaSerialized() {
-	data, err := os.ReadFile("guava_dump_files/fixtures/mitz64_string.ser")
+	data, err := os.ReadFile("guava_dump_files/fixtures/funnel_long.ser")
 	check(err)
 	filter, err := bloomfilter.FromJavaSerialized(data)
 	check(err)
-	fmt.Println(filter.MightContain("key-7"))
-	// Output: true
+	fmt.Println(filter.JavaFunnel(), filter.MightContain(42))
+	// Output: longFunnel() true
+}
+
+func ExampleAllFromJavaSerialized() {
+	data, err := os.ReadFile("guava_dump_files/fixtures/two_objects.ser")
+	check(err)
+	filters, err := bloomfilter.AllFromJavaSerialized(data, bloomfilter.DefaultMaxSerializedSize)
+	check(err)
+	for _, filter := range filters {
+		fmt.Println(filter.Strategy(), filter.JavaFunnel())
+	}
+	// Output:
+	// MURMUR128_MITZ_64 stringFunnel(UTF-8)
+	// MURMUR128_MITZ_32 stringFunnel(UTF-8)
 }
 
 func ExampleBloomFilter_PutBatch() {
@@ -156,6 +247,40 @@ func ExampleRotatingFilter() {
 	// new: true
 	// new: false
 	// new: true
+}
+
+// An event that comes every 40 minutes gets through again, unless Put keeps renewing it.
+func ExampleRotatingFilter_PutIfAbsent() {
+	now := time.Now()
+	seen, err := bloomfilter.NewRotatingFilter(10000, 0.001, time.Hour, bloomfilter.WithClock(func() time.Time { return now }))
+	check(err)
+	for i := 0; i < 4; i++ {
+		fmt.Println(seen.PutIfAbsent("alert"), seen.Put("visitor"))
+		now = now.Add(40 * time.Minute)
+	}
+	// Output:
+	// true true
+	// false false
+	// false false
+	// true false
+}
+
+func ExampleRedisFilter() {
+	// With go-redis, its body is: return client.Do(ctx, args...).Result()
+	var do bloomfilter.RedisDo
+
+	ctx := context.Background()
+	seen, created, err := bloomfilter.CreateRedisFilter(ctx, do, "seen", 1_000_000, 1e-6, bloomfilter.WithShards(8), bloomfilter.WithWindow(time.Hour))
+	check(err)
+	if created {
+		log.Print("the filter starts empty")
+	}
+	isNew, err := seen.PutIfAbsent(ctx, "event-1")
+	if errors.Is(err, bloomfilter.ErrLost) {
+		log.Fatal("Redis has lost the filter: ", err)
+	}
+	check(err)
+	fmt.Println(isNew)
 }
 
 func ExampleVerifiedFilter() {

@@ -47,3 +47,14 @@ func ExampleNewTyped() {
 	fmt.Println(names.MightContain("key-7"), ids.MightContain(-7))
 	// Output: true true
 }
+
+// Give typed keys to any Bloom filter, alone or in a batch.
+func ExampleFunnel_Digest() {
+	uuids := bloomfilter.Funnel[[16]byte](bloomfilter.UUIDFunnel)
+	seen, err := bloomfilter.NewScalableFilter(1000, 0.01)
+	check(err)
+	added, err := seen.PutBatch([]bloomfilter.Digest{uuids.Digest([16]byte{1}), uuids.Digest([16]byte{2})})
+	check(err)
+	fmt.Println(added, seen.MightContain(uuids.Digest([16]byte{1})))
+	// Output: 2 true
+}

@@ -11,11 +11,21 @@ import (
 // instead, so writers must store them atomically, which is slower. They start
 // to only when the first lookup has taken the mutex and set shared.
 type guard struct {
+	ByValue byValue
+
 	contents atomic.Value // a pointer, replaced under mu; nil in a zero value
 	shared   uint32       // set under mu, and never cleared
 
 	_  cacheLinePad
 	mu sync.Mutex
+}
+
+// byValue is all that encoding/json can see of a filter that it was given by value,
+// and so without its methods. It would otherwise write {} and report success.
+type byValue struct{}
+
+func (byValue) MarshalText() ([]byte, error) {
+	return nil, errorf(ErrInvalidArgument, "a filter cannot be marshalled by value; pass a pointer to it, or to what holds it")
 }
 
 // cacheLinePad keeps what writers change away from what lookups read.

@@ -3,8 +3,8 @@ package bloomfilter
 import "math"
 
 // DefaultMaxSerializedSize is the largest filter, in serialized bytes, that
-// constructors and readers accept unless they are given another limit. It
-// holds about 56 million keys at a 1% false-positive rate.
+// the constructors and readers of a BloomFilter or CuckooFilter accept unless they
+// are given another limit. A BloomFilter of that size holds about 56 million keys at a 1% false-positive rate.
 const DefaultMaxSerializedSize = 64 << 20
 
 const (

@@ -1,7 +1,7 @@
 version: 2
 updates:
   - package-ecosystem: gomod
-    directories: ["/", "/bench"]
+    directories: ["/", "/bench", "/integration"]
     schedule:
       interval: weekly
   - package-ecosystem: github-actions

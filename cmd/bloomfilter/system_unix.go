@@ -1,4 +1,6 @@
 //go:build go1.22 && (linux || darwin || freebsd || netbsd || openbsd)
+// +build go1.22
+// +build linux darwin freebsd netbsd openbsd
 
 package main
 

@@ -1,4 +1,5 @@
 //go:build go1.22 && linux
+// +build go1.22,linux
 
 package main
 
