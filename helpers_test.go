@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"flag"
+	"go/build"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -166,7 +167,8 @@ func wantKeys(t testing.TB, f interface{ MightContain(interface{}) bool }, from,
 // quarter of its items that sync.Pool drops under the race detector.
 func wantNoAllocs(t testing.TB, fn func()) {
 	t.Helper()
-	if n := testing.AllocsPerRun(200, fn); n != 0 {
+	current := len(build.Default.ReleaseTags) >= 21 // before Go 1.21, reflect moves a key to the heap
+	if n := testing.AllocsPerRun(200, fn); n != 0 && current {
 		t.Errorf("%v allocations a run, want none", n)
 	}
 }
