@@ -6,6 +6,7 @@ import (
 	"io"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // These tests mix every method of a filter, and are meant for the race detector.
@@ -171,4 +172,69 @@ func TestEveryGrowingFilterMethodAtOnce(t *testing.T) {
 				}
 			})
 	}
+}
+
+func TestEveryCuckooFilterMethodAtOnce(t *testing.T) {
+	f, restored := newCuckooFilter(t, writers*keysPerWriter), new(CuckooFilter)
+	must(t, f.Insert(nil))
+	must(t, restored.UnmarshalBinary(marshal(t, f)))
+	new(storm).run(func(_ int, key int64) {
+		f.Insert(GetBytes(key))
+		if restored.Insert(GetBytes(key)); key%2 == 0 {
+			f.Delete(GetBytes(key))
+		}
+	}, func() {
+		if !f.MightContain(nil) || !restored.MightContain(nil) {
+			t.Error("lost the first key")
+		}
+	}, func() {
+		text, _ := f.MarshalText()
+		restored.UnmarshalText(text)
+		restored.WriteTo(io.Discard)
+		restored.ToBytes()
+		_, _, _ = restored.String(), restored.Seed(), restored.BucketCount()
+	})
+}
+
+// whileWaiting starts a call that must wait for a filter's lock, and runs a step
+// under the lock first.
+func whileWaiting(g *guard, call func(), before, during func()) {
+	g.mu.Lock()
+	before()
+	together(2, func(i int) {
+		if i == 0 {
+			call()
+			return
+		}
+		time.Sleep(10 * time.Millisecond)
+		during()
+		g.mu.Unlock()
+	})
+}
+
+func TestAPutFollowsAFilterThatMovesToACopy(t *testing.T) {
+	f := newFilter(t, 100, 0.01)
+	whileWaiting(&f.guard, func() { f.Put("a") }, func() { f.bits().loans++ }, func() { f.unlent() })
+	if !f.MightContain("a") {
+		t.Error("the key went into the words that were left behind")
+	}
+}
+
+func TestACuckooLookupWaitsForAFingerprintInMotion(t *testing.T) {
+	f := newCuckooFilter(t, 100)
+	must(t, f.Insert(nil))
+	f.MightContain(nil)
+	c := f.state()
+	move := func(from uint64) func() {
+		return func() {
+			c.buckets.shared = true
+			c.flip(c.entry(nil), from, 0)
+			atomic.AddUint32(&c.moves, 1)
+		}
+	}
+	whileWaiting(&f.guard, func() {
+		if !f.MightContain(nil) {
+			t.Error("lost the key")
+		}
+	}, move(c.entry(nil).fingerprint), move(0))
 }

@@ -104,6 +104,41 @@ func TestRotatingLosesNothingWhenTheClockStepsBack(t *testing.T) {
 	wantNumbers(t, f, 0, 2)
 }
 
+func TestAClockThatReturnsFromAStepBackShortensNoPromise(t *testing.T) {
+	clock := newClock()
+	f := newRotating(t, 100, 1e-6, clock)
+	clock.advance(window - 1)
+	f.Put("a")
+	for _, step := range []time.Duration{-window - window/2, window - window/4, window, window - window/4 - 1} { // to a window after the Put
+		if clock.advance(step); !f.MightContain("a") {
+			t.Fatalf("lost after a step of %v", step)
+		}
+	}
+
+	// A key that was restored from a longer window is still in doubt after many rotations.
+	long, err := NewRotatingFilter(100, 1e-6, 100*window, WithClock(clock.now))
+	must(t, err)
+	long.Put("b")
+	must(t, f.UnmarshalBinary(marshal(t, long)))
+	for _, step := range []time.Duration{-1000 * window, 5 * window, 995 * window} {
+		if clock.advance(step); !f.MightContain("b") {
+			t.Fatalf("the restored key is lost after a step of %v", step)
+		}
+	}
+}
+
+func TestAClockThatReturnsToTheStartBeginsTheWindowThere(t *testing.T) {
+	clock := newClock()
+	f := newRotating(t, 100, 1e-6, clock)
+	for _, step := range []time.Duration{-window / 2, window / 2} {
+		clock.advance(step)
+		f.Put("a")
+	}
+	if s := f.state(); !s.start.Equal(clock.now()) || s.doubt != 0 {
+		t.Errorf("%+v", s.schedule)
+	}
+}
+
 func TestRotationGoesOnAfterAReadingFromTheFuture(t *testing.T) {
 	const year = 365 * 24 * time.Hour
 	for _, restore := range []bool{false, true} {

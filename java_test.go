@@ -46,6 +46,13 @@ func TestAFilterIsFoundWhereverJavaPutIt(t *testing.T) {
 	}
 }
 
+func TestAResetStartsReferencesAgain(t *testing.T) {
+	data := append([]byte(javaMark+"t\x00\x01ay"), fixture(t, "two_objects.ser")[len(javaMark):]...)
+	if filters, err := AllFromJavaSerialized(data, len(data)); len(filters) != 2 {
+		t.Errorf("got %v, %v", filters, err)
+	}
+}
+
 func TestSeveralFiltersComeInOrder(t *testing.T) {
 	for _, name := range []string{"two_objects.ser", "two_in_blocks.ser", "two_mixed.ser"} {
 		filters := openAll(t, name)

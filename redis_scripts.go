@@ -125,7 +125,6 @@ if intent ~= 'look' and (windows > 0 or stepped) then
       redis.call('SETRANGE', spare, 6 + c.wiped, piece)
       c.wiped = c.wiped + #piece
     end
-    c.kept = 0
     if 6 + c.wiped == size then
       newer, older = spare, newer
       c.side, c.wiped, c.kept = 3 - c.side, 0, older and 1 or 0

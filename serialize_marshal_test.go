@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/gob"
 	"encoding/json"
+	"strconv"
 	"testing"
 )
 
@@ -66,4 +67,14 @@ func TestLegacyAndZeroFiltersDoNotMarshal(t *testing.T) {
 	wantError(t, err, ErrLegacy, "UpgradeLegacy")
 	_, err = new(BloomFilter).MarshalBinary()
 	wantError(t, err, ErrUninitialized)
+}
+
+func TestTextThatNoSliceCouldHoldIsAnError(t *testing.T) {
+	if !*long || strconv.IntSize == 64 {
+		t.Skip("needs a 32-bit platform and 1,600 MiB; run with -long")
+	}
+	f, err := NewBloomFilterWithSize(&Murur128Mitz64{}, 8*1600<<20, 1, noLimit)
+	must(t, err)
+	_, err = f.MarshalText()
+	wantError(t, err, ErrTooLarge, "32-bit")
 }

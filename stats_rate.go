@@ -79,11 +79,8 @@ func (s summary) dependence(hit float64) float64 {
 	spread := math.Min((1+hit)/(1-hit), k) // of the shifts at which two walks overlap
 	following := 2 * spread * -math.Log1p(-hit) / k * (1 - math.Pow(hit, k-1))
 	onCourse := spread / k * (circling(1, 1) + following)
-	switch {
-	case s.scheme != mitz64: // folding also reflects a walk, which doubles its bits
+	if s.scheme != mitz64 { // folding also reflects a walk, which doubles its bits
 		return circling(odd, 2*odd) + onCourse/2
-	case odd == 1:
-		return circling(1, 1) + following
 	}
 	return circling(odd, odd) + onCourse
 }

@@ -4,6 +4,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -140,5 +142,15 @@ func BenchmarkBuild(b *testing.B) {
 		if r := invoke("", "build", "-o", out, keys); r.status != 0 {
 			b.Fatal(r.err)
 		}
+	}
+}
+
+func TestAKeyFileThatChangesWhileItIsReadIsAnError(t *testing.T) {
+	path, space := tempFile(t, lines("%d", 0, 100000)), refuseSpace
+	_, err := (&keyFormat{space: &space}).readAll(context.Background(), console{}, []string{path}, "", func(int, job) error {
+		return os.Truncate(path, 1<<30)
+	})
+	if !errors.Is(err, errChanged) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -5,6 +5,7 @@ package main
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -72,4 +73,15 @@ func TestInspectSpotsTheLegacyLibrarysInts(t *testing.T) {
 	snapshot, keys := tempFile(t, string(f.ToBytes())), lines("%d", 0, 10)+lines("500000000%d", 0, 10)
 	invoke(keys, "inspect", snapshot, "-keys", "-").want(t, 0, "-funnel legacy-int")
 	wantContent(t, invoke(keys, "query", snapshot, "-funnel", "legacy-int").out, lines("maybe\t%d", 0, 10)+lines("maybe\t500000000%d", 0, 10))
+}
+
+// Guava's loop finds about half of a legacy filter's keys, and so may find a few of them.
+func TestAFewKeysThatBothLoopsFindProveNothing(t *testing.T) {
+	found := invoke(lines("key-%d", 0, 600), "query", fixture("legacy.bin")).out
+	keys := regexp.MustCompile(`maybe\t(.*\n)`).FindAllStringSubmatch(found, 8)
+	var list strings.Builder
+	for _, key := range keys {
+		list.WriteString(key[1])
+	}
+	invoke(list.String(), "inspect", fixture("legacy.bin"), "-keys", "-").want(t, 0, "too few keys")
 }

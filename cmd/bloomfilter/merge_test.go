@@ -19,7 +19,7 @@ func TestMergeWritesGuavasBytes(t *testing.T) {
 
 func TestMergeRefusesToOverfill(t *testing.T) {
 	out := tempFile(t, "old")
-	for n, status := range map[string]int{"1000": 2, "4000": 0} {
+	for n, status := range map[string]int{"1000": 2, "3000": 2, "3400": 0} {
 		args := []string{"merge", "-o", out + n}
 		for i := range 4 {
 			args = append(args, tempFile(t, invoke(lines("key-%d", 1000*i, 1000*(i+1)), "build", "-n", n, "-o", "-").out))
