@@ -57,13 +57,17 @@ func NewBloomFilterWithStrategyAndLimit(expectedInsertions int, errorRate float6
 	if err != nil {
 		return nil, err
 	}
-	return NewBloomFilterWithSize(strategy, bitSize, hashes, maxBytes)
+	return newSized(strategy, bitSize, hashes, limit{maxBytes, "NewBloomFilterWithLimit or NewBloomFilterWithStrategyAndLimit"})
 }
 
 // NewBloomFilterWithSize returns an empty filter of bitSize bits, rounded up
 // to a multiple of 64, that sets hashCount bits for each key. Its snapshot may
 // take at most maxBytes.
 func NewBloomFilterWithSize(strategy Strategy, bitSize int64, hashCount, maxBytes int) (*BloomFilter, error) {
+	return newSized(strategy, bitSize, hashCount, limit{maxBytes, "the maxBytes of NewBloomFilterWithSize"})
+}
+
+func newSized(strategy Strategy, bitSize int64, hashCount int, l limit) (*BloomFilter, error) {
 	switch {
 	case strategy == nil || strategy.scheme() == noScheme:
 		return nil, errorf(ErrInvalidArgument, "strategy is nil; use &Murur128Mitz64{} or &Murur128Mitz32{}")
@@ -72,11 +76,11 @@ func NewBloomFilterWithSize(strategy Strategy, bitSize int64, hashCount, maxByte
 	case hashCount < 1 || hashCount > maxHashes:
 		return nil, errorf(ErrInvalidArgument, "hash count is %d, and must be from 1 to %d", hashCount, maxHashes)
 	}
-	if err := checkLimit(maxBytes); err != nil {
+	if err := checkLimit(l.bytes); err != nil {
 		return nil, err
 	}
 	words := wordsFor(bitSize)
-	if err := checkWords(words, limit{maxBytes, "NewBloomFilterWithLimit"}); err != nil {
+	if err := checkWords(words, l); err != nil {
 		return nil, err
 	}
 	return newBloomFilter(newBitArray(strategy.scheme(), int(words), hashCount)), nil

@@ -39,7 +39,7 @@ func (c console) open(path, activity string) (*input, error) {
 			r = io.NewSectionReader(in.regular, 0, size) // so that standard input can be read twice
 		}
 	}
-	in.Reader = bufio.NewReader(io.TeeReader(r, c.progress.meter(activity, size)))
+	in.Reader = bufio.NewReaderSize(io.TeeReader(r, c.progress.meter(activity, size)), 64<<10)
 	if start, _ := in.Peek(len(gzipMark)); string(start) == gzipMark {
 		unpacked, err := gunzip(in.Reader)
 		if err != nil {
