@@ -106,7 +106,8 @@ func sift(s source, digests []Digest, results []bool) {
 	}
 }
 
-// A round is one probe of each key in a batch, and the word that it selects.
+// A round is one probe of each key in a batch, and the word that it selects. For
+// a view those are a bit of a byte, and the byte.
 type round struct{ probes, words [batchSize]uint64 }
 
 // fetch loads the word of each digest's i-th probe. The loads have a loop to
@@ -126,6 +127,10 @@ func (r *round) fetch(s source, digests []Digest, i int) {
 		return
 	}
 	for j, index := range selected {
-		selected[j] = loadWord(s.bytes, index)
+		selected[j], probes[j] = byteIndex(index, probes[j]), probes[j]&7
+	}
+	bytes := s.bytes
+	for j, index := range selected {
+		selected[j] = uint64(bytes[index])
 	}
 }

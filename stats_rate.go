@@ -2,6 +2,7 @@ package bloomfilter
 
 import (
 	"math"
+	"math/bits"
 	"sort"
 )
 
@@ -16,7 +17,7 @@ func (s summary) trueRate() float64 {
 		return hit
 	}
 	textbook := math.Pow(hit, float64(s.hashes))
-	return textbook + (1-textbook)*math.Min(1, s.dependence(hit)/s.reach())
+	return textbook + (1-textbook)*math.Min(1, s.dependence(hit, textbook)/s.reach())
 }
 
 // range32 is the number of different probes under the 32-bit schemes.
@@ -47,8 +48,10 @@ func (s summary) expectedBits(probes float64) (setBits, hit float64) {
 // not share out evenly over a large filter, and the bits that get more of them
 // are both more often set and more often tested.
 func (s summary) hitChance() float64 {
-	if s.scheme == mitz64 || s.bitSize() < range32/64 || s.bitSize() >= range32 {
-		return math.Min(1, float64(s.setBits)/s.reach())
+	if s.scheme == mitz64 || s.bitSize() < range32/64 {
+		return s.fill()
+	} else if s.bitSize() >= range32 {
+		return math.Min(1, float64(s.setBits)/range32)
 	}
 	const steps = 1 << 30
 	probes := func(step int) float64 { return -s.reach() * math.Log1p(-float64(step)/steps) }
@@ -65,19 +68,22 @@ func (s summary) hitChance() float64 {
 //
 // A walk is exact modulo the power of two in the bit size. Modulo the odd part
 // it is thrown off course whenever it overflows, which most walks do.
-func (s summary) dependence(hit float64) float64 {
+func (s summary) dependence(hit, textbook float64) float64 {
 	k, size := float64(s.hashes), int64(s.reach())
-	odd := float64(size / (size & -size))
+	odd := float64(size >> uint(bits.TrailingZeros64(uint64(size))))
 	// circling adds up the steps under which a walk stays within a few bits, of
 	// which the smallest circle has the given number.
 	circling := func(steps, bits float64) (sum float64) {
-		for all := steps; bits < k; steps, all, bits = all, 2*all, 2*bits {
-			sum += steps * (math.Pow(hit, bits) - math.Pow(hit, k))
+		if bits >= k {
+			return 0
+		}
+		for all, pass := steps, math.Pow(hit, bits); bits < k; steps, all, bits, pass = all, 2*all, 2*bits, pass*pass {
+			sum += steps * (pass - textbook)
 		}
 		return sum
 	}
 	spread := math.Min((1+hit)/(1-hit), k) // of the shifts at which two walks overlap
-	following := 2 * spread * -math.Log1p(-hit) / k * (1 - math.Pow(hit, k-1))
+	following := 2 * spread * -math.Log(1-hit) / k * (1 - textbook/hit)
 	onCourse := spread / k * (circling(1, 1) + following)
 	if s.scheme != mitz64 { // folding also reflects a walk, which doubles its bits
 		return circling(odd, 2*odd) + onCourse/2

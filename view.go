@@ -1,7 +1,5 @@
 package bloomfilter
 
-import "encoding/binary"
-
 // A View answers lookups from a snapshot's bytes where they lie: mapped,
 // embedded or on the heap, at any alignment. It never writes to them, and they
 // must not change or be unmapped while it is in use.
@@ -99,7 +97,9 @@ func (v *View) visit(key interface{}, mistake onMistake) (bool, error) {
 // has branches once after four probes, for the reason that bitArray.has gives.
 func (v *View) has(d Digest) bool {
 	payload, words, r, all := v.payload, uint64(v.words), v.reciprocal, uint64(1)
-	bit := func(probe uint64) uint64 { return loadWord(payload, wordIndex(probe, words, r)) >> (probe & 63) }
+	bit := func(probe uint64) uint64 {
+		return uint64(payload[byteIndex(wordIndex(probe, words, r), probe)]) >> (probe & 7)
+	}
 	if v.scheme != mitz64 {
 		probe, step := v.scheme.probes32(d)
 		for i := 0; i < v.hashes && (i != 4 || all != 0); i, probe = i+1, probe+step {
@@ -120,6 +120,6 @@ func (v *View) has(d Digest) bool {
 	return all != 0
 }
 
-func loadWord(payload []byte, i uint64) uint64 {
-	return binary.BigEndian.Uint64(payload[8*i : 8*i+8 : 8*i+8])
-}
+// byteIndex finds a probe's bit in a big-endian word. Unlike the word, a byte
+// never lies across two cache lines.
+func byteIndex(word, probe uint64) uint64 { return 8*word + ^probe>>3&7 }
