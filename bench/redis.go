@@ -65,7 +65,6 @@ func startRemotes(program string) map[string]remote {
 		}
 		return args
 	}
-	logx.Disable()
 	zero := zerobloom.New(zeroredis.New(address.String()), "go-zero", uint(bits))
 	// Its circuit breaker counts a new connection's refused greetings as failures,
 	// and would open if 64 of them came before any success.
@@ -101,6 +100,9 @@ func startRemotes(program string) map[string]remote {
 		},
 	}
 }
+
+// go-zero would otherwise log its statistics into the tables.
+func init() { logx.Disable() }
 
 const goZero, plainScript = "go-zero", "a plain Lua script"
 
