@@ -107,9 +107,6 @@ func isSet(word *uint64, probe uint64) bool { return atomic.LoadUint64(word)&(1<
 // always stores: a branch on the old bit would cost more than it saves.
 func setBit(word *uint64, probe uint64, shared bool) uint64 {
 	old := *word
-	changed := old | 1<<(probe&63)
-	if storeWord(word, changed, shared); changed == old {
-		return 1
-	}
-	return 0
+	storeWord(word, old|1<<(probe&63), shared)
+	return old >> (probe & 63) & 1
 }

@@ -2,6 +2,7 @@ package bloomfilter
 
 import (
 	"context"
+	"runtime"
 	"sync"
 )
 
@@ -110,6 +111,7 @@ func (l *lane) handOver(send sender) {
 			g.results[place] = results[i]
 		}
 		close(g.done)
+		runtime.Gosched() // so that callers who come straight back can share the next command
 		l.handOver(send)
 	}()
 }
