@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -54,7 +55,10 @@ func TestMergesIntoOneFileTakeTurns(t *testing.T) {
 }
 
 func TestASignalDuringTheWriteLeavesNoTemporaryFile(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGTERM} {
+	for _, stop := range []syscall.Signal{syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGTERM} {
+		if signal.Ignored(stop) { // as under nohup, which the command would inherit
+			continue
+		}
 		out := tempFile(t, "old")
 		cmd, done := shell(`exec "$bloomfilter" build -n 400M -force -o "$1"`, out), make(chan error, 1)
 		must(t, cmd.Start())
@@ -64,10 +68,10 @@ func TestASignalDuringTheWriteLeavesNoTemporaryFile(t *testing.T) {
 			info := statPath(append(files, "")[0], nil)
 			writing = info != nil && info.Size() > 0
 		}
-		must(t, cmd.Process.Signal(signal))
+		must(t, cmd.Process.Signal(stop))
 		err := <-done
 		if files, _ := os.ReadDir(filepath.Dir(out)); len(files) != 1 || cmd.ProcessState.ExitCode() != 2 || read(t, out) != "old" {
-			t.Errorf("%v: %v, with files %v", signal, err, files)
+			t.Errorf("%v: %v, with files %v", stop, err, files)
 		}
 	}
 }
