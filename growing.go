@@ -98,20 +98,24 @@ func (g *growing) Stats() (stats Stats) {
 	if g.state() == nil {
 		return stats
 	}
-	g.mu.Lock()
-	s := g.advance()
-	var summaries []summary
-	for _, l := range s.generations() {
-		for _, layer := range l {
-			summaries = append(summaries, layer.summary())
-		}
-	}
-	g.mu.Unlock()
-	for _, layer := range summaries {
+	layers, generation := g.summaries()
+	for _, layer := range layers {
 		stats.add(layer)
 	}
-	stats.Generation = s.generation
+	stats.Generation = generation
 	return stats
+}
+
+func (g *growing) summaries() (all []summary, generation int64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	s := g.advance()
+	for _, l := range s.generations() {
+		for _, layer := range l {
+			all = append(all, layer.summary())
+		}
+	}
+	return all, s.generation
 }
 
 func (g *growing) visit(key interface{}, to intent, mistake onMistake) (bool, error) {

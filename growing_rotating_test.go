@@ -294,3 +294,32 @@ func TestRotatingExpiresByTheSystemClock(t *testing.T) {
 		}
 	}
 }
+
+func TestAClockThatPanicsLeavesTheFilterUnlocked(t *testing.T) {
+	for name, call := range map[string]func(*RotatingFilter){
+		"Put":           func(f *RotatingFilter) { f.Put("key") },
+		"PutBatch":      func(f *RotatingFilter) { f.PutBatch([]string{"key"}) },
+		"MightContain":  func(f *RotatingFilter) { f.MightContain("key") },
+		"Stats":         func(f *RotatingFilter) { f.Stats() },
+		"MarshalBinary": func(f *RotatingFilter) { f.MarshalBinary() },
+	} {
+		broken := false
+		f, err := NewRotatingFilter(100, 0.01, time.Hour, WithClock(func() time.Time {
+			if broken {
+				panic(ErrInvalidArgument)
+			}
+			return time.Unix(0, 0)
+		}))
+		must(t, err)
+		broken = true
+		wantPanic(t, ErrInvalidArgument, func() { call(f) })
+		broken = false
+		added := make(chan bool)
+		go func() { added <- f.Put("another") }()
+		select {
+		case <-added:
+		case <-time.After(5 * time.Second):
+			t.Errorf("%s left the filter locked", name)
+		}
+	}
+}
