@@ -40,15 +40,25 @@ func (c console) open(path, activity string) (*input, error) {
 		}
 	}
 	in.Reader = bufio.NewReaderSize(io.TeeReader(r, c.progress.meter(activity, size)), 64<<10)
-	if start, _ := in.Peek(len(gzipMark)); string(start) == gzipMark {
-		unpacked, err := gunzip(in.Reader)
-		if err != nil {
-			in.close()
-			return nil, fmt.Errorf("%s: %w", in.name, err)
-		}
-		in.Reader, in.gzipped, in.regular = bufio.NewReader(unpacked), true, nil
+	gzipped, err := in.startsWith(gzipMark)
+	if gzipped {
+		r, err = gunzip(in.Reader)
+		in.Reader, in.gzipped, in.regular = bufio.NewReader(r), true, nil
+	}
+	if err != nil {
+		in.close()
+		return nil, fmt.Errorf("%s: %w", in.name, err)
 	}
 	return in, nil
+}
+
+// startsWith consumes no bytes. A read error comes only once, so it must be heeded.
+func (in *input) startsWith(prefix string) (bool, error) {
+	start, err := in.Peek(len(prefix))
+	if err == io.EOF {
+		return false, nil
+	}
+	return string(start) == prefix, err
 }
 
 // unchanged reports a regular file that was written to or cut while it was in use.

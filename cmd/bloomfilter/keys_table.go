@@ -23,7 +23,9 @@ func separatorOf(name string) rune {
 }
 
 func (k *keyFormat) readTable(in *input, emit func(*block) error) error {
-	if start, _ := in.Peek(len(mark)); string(start) == mark {
+	if marked, err := in.startsWith(mark); err != nil {
+		return fmt.Errorf("%s: %w", in.name, err)
+	} else if marked {
 		in.Discard(len(mark))
 	}
 	b, t := k.newBlock(in, 0), table{name: strings.TrimSpace(k.column), guessed: k.separator == 0}

@@ -6,6 +6,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -98,4 +99,19 @@ func FuzzKeyLines(f *testing.F) {
 			t.Fatalf("got %x, want %x; error %v", got, want, err)
 		}
 	})
+}
+
+func TestAReadThatFailsOnceIsReportedWhereverItComes(t *testing.T) {
+	const list = "id\nalice\n"
+	for _, flag := range []string{"-whole-lines", "-column=id"} {
+		for at := range len(list) + 1 {
+			next := iotest.ErrTimeout
+			failsOnce := readerFunc(func([]byte) (_ int, err error) {
+				err, next = next, io.EOF
+				return 0, err
+			})
+			stdin := io.MultiReader(strings.NewReader(list[:at]), failsOnce, strings.NewReader(list[at:]))
+			invokeWith(stdin, "build", flag, "-n", "10", "-o", "-", "-").want(t, 2, "standard input", iotest.ErrTimeout.Error())
+		}
+	}
 }
