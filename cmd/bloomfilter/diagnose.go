@@ -95,7 +95,7 @@ func one(b bool) int {
 	return 0
 }
 
-func diagnose(s *snapshot, keys keySource, space spaceRule) (*diagnosis, error) {
+func diagnose(s *snapshot, stats bloomfilter.Stats, keys keySource, space spaceRule) (*diagnosis, error) {
 	if err := s.checkTakesKeys(); err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func diagnose(s *snapshot, keys keySource, space spaceRule) (*diagnosis, error) 
 	if err != nil {
 		return nil, err
 	}
-	d, stats := &diagnosis{Count: count, Matches: []match{}}, s.stats()
+	d := &diagnosis{Count: count, Matches: []match{}}
 	conclude := func(needsUpgrade bool, format string, args ...any) {
 		if d.Verdict == "" {
 			d.needsUpgrade, d.Verdict = needsUpgrade, fmt.Sprintf(format, args...)
@@ -123,7 +123,11 @@ func diagnose(s *snapshot, keys keySource, space spaceRule) (*diagnosis, error) 
 		// each needs only one bit that the other does not.
 		case t.legacy < count || t.beyondLuck(stats.FillRatio):
 			loop = bloomfilter.LoopGuava
-			conclude(false, "%s data: query it with -funnel %s", []string{"this library's", "Guava's"}[one(s.guava != nil)], t.name)
+			whose := "Guava's"
+			if s.guava == nil {
+				whose = "this library's"
+			}
+			conclude(false, "%s data: query it with -funnel %s", whose, t.name)
 		}
 		d.Matches = append(d.Matches, match{t.name, t.java, loop.String()})
 	}

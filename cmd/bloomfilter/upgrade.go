@@ -46,15 +46,16 @@ func (u *upgrader) run(ctx context.Context, c console, paths []string) error {
 	if err != nil {
 		return err
 	}
+	before := filter.Stats()
 	if u.keyFile != "" {
-		d, err := diagnose(s, u.keys.source(c, nil, u.keyFile), *u.keys.space)
+		d, err := diagnose(s, before, u.keys.source(c, nil, u.keyFile), *u.keys.space)
 		if err != nil {
 			return err
 		} else if !d.needsUpgrade {
 			return fmt.Errorf("%s is not upgraded, because the known keys show: %s", s.name, d.Verdict)
 		}
 	}
-	before, note := filter.Stats(), "Guava already reads this filter, so it was copied as it is\n"+funnelNote(s.javaFunnel)
+	note := "Guava already reads this filter, so it was copied as it is\n" + funnelNote(s.javaFunnel)
 	if s.legacy {
 		if filter, err = filter.UpgradeLegacy(); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
