@@ -17,9 +17,9 @@ func (f *BloomFilter) PutBatch(keys interface{}) (changed int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	var room step
-	for from := 0; from < b.count; from += putsPerLock {
-		digests := b.hash(room[:putsPerLock], from)
+	var room [putsPerLock]Digest
+	for from := 0; from < b.count; from += len(room) {
+		digests := b.hash(room[:], from)
 		f.mu.Lock()
 		changed += f.bits().putAll(digests, f.isShared())
 		f.mu.Unlock()

@@ -61,7 +61,7 @@ func (s state) at(now time.Time) *state {
 	if windows == 0 {
 		return &s
 	}
-	s.retire(2)
+	s.retire()
 	all := s.older
 	s.older = nil
 	for _, r := range all {
@@ -76,16 +76,17 @@ func (s state) at(now time.Time) *state {
 	return &s
 }
 
-// retire starts a new generation, and keeps the current one for some rotations.
-func (s *state) retire(rotations int64) {
-	s.older = append(s.older[:len(s.older):len(s.older)], retired{s.current, rotations})
+// retire starts a new generation, and keeps the current one until the second
+// rotation from now.
+func (s *state) retire() {
+	s.older = append(s.older[:len(s.older):len(s.older)], retired{s.current, 2})
 	s.current = s.growth.first()
 }
 
 // setWindow changes a restored state's window, and drops no generation sooner.
 func (s *state) setWindow(window time.Duration) {
 	if window < s.window {
-		s.retire(2)
+		s.retire()
 	}
 	for i, r := range s.older {
 		s.older[i].rotations = math.MaxInt64

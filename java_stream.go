@@ -233,9 +233,7 @@ func (s *javaStream) object(c *javaClass) (field string) {
 	switch {
 	case strings.HasSuffix(c.name, serialFormClass):
 		s.filter(c)
-	case c.flags != flagSerializable || c.super != nil:
-		s.fields(c)
-	case c.signature == "LcharsetCanonicalName;" || c.signature == "LelementFunnel;":
+	case c.flags == flagSerializable && c.super == nil && (c.signature == "LcharsetCanonicalName;" || c.signature == "LelementFunnel;"):
 		if v := s.value(); v.class != nil {
 			return funnelName(v)
 		} else if len(v.data) < maxFunnelName {

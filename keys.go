@@ -118,7 +118,7 @@ func byteKey(key interface{}) ([]byte, bool) {
 // through reflect.Value would take longer than hashing it.
 type keyView struct {
 	kind keyKind
-	size uintptr // of an array
+	size uintptr // of an array, and the stride in a slice of keys
 	at   unsafe.Pointer
 }
 

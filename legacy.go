@@ -7,9 +7,9 @@ import (
 
 // FromLegacyBytes is [FromBytes] for snapshots that OldPanda/bloomfilter wrote.
 // A key's bits are a numbered series, its probes. Under [Murur128Mitz32] that
-// library's loop took probes 0 to k-1 where Guava's takes 1 to k, so reading such a snapshot as Guava's loses keys. The filter returned
-// keeps to the legacy probes, for new keys too. A [Murur128Mitz64] snapshot
-// reads as usual.
+// library's loop took probes 0 to k-1 where Guava's takes 1 to k, so reading such a
+// snapshot as Guava's loses keys. The filter returned keeps to the legacy probes,
+// for new keys too. A [Murur128Mitz64] snapshot reads as usual.
 //
 // That library also dropped leading and trailing zero words. A snapshot which
 // lost any is refused, and must be rebuilt from its keys.

@@ -4,7 +4,8 @@ import "math"
 
 // DefaultMaxSerializedSize is the largest filter, in serialized bytes, that
 // the constructors and readers of a BloomFilter or CuckooFilter accept unless they
-// are given another limit. A BloomFilter of that size holds about 56 million keys at a 1% false-positive rate.
+// are given another limit. A BloomFilter of that size holds about 56 million keys
+// at a 1% false-positive rate.
 const DefaultMaxSerializedSize = 64 << 20
 
 const (

@@ -172,7 +172,7 @@ return h .. string.format('%.0f %.0f %.0f', c.generation + windows, count(newer)
 // readScript takes a range of bytes, and adds them.
 var readScript = script{source: luaShard + `return h .. redis.call('GETRANGE', KEYS[1], ARGV[2], ARGV[3])`}
 
-// The other scripts take a value's key and then temporary keys.
+// The other scripts take a value's key, and then any temporary keys.
 
 // mergeScript takes a header, an offset and bytes to OR into the value there. It
 // returns the value's header, and changes nothing unless that is the same.

@@ -110,11 +110,11 @@ func (f *RedisFilter) Snapshot(ctx context.Context) (*BloomFilter, error) {
 				return nil, err
 			}
 			if h != a.header() {
-				a, settled = newBitArray(h.scheme, h.words, h.hashes), at == 0 && h.words <= len(words)
 				if at > 0 {
-					a = new(bitArray) // so that the next pass counts as the first
+					a, settled = new(bitArray), false // so that the next pass counts as the first
 					break
 				}
+				a, settled = newBitArray(h.scheme, h.words, h.hashes), h.words <= len(words)
 			}
 			decodeWords(words[:len(piece)/8], []byte(piece))
 			for i, word := range words[:len(piece)/8] {
