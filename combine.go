@@ -37,10 +37,12 @@ func (f *BloomFilter) unlent() *bitArray {
 	return f.bits()
 }
 
-// Merge adds every key of other, as Guava's putAll does. If the filters differ
-// in strategy, bit size or hash count, or have different [BloomFilter.JavaFunnel]s,
-// it returns [ErrIncompatible] and changes nothing. The receiver goes on
-// encoding keys as it did. Merging a filter into itself does nothing.
+// Merge adds every key of other, as Guava's putAll does. Merging a filter into
+// itself does nothing.
+//
+// It returns [ErrIncompatible] and changes nothing if the filters differ in
+// strategy, bit size, hash count or [BloomFilter.JavaFunnel]. A filter with no
+// funnel is compatible with one whose funnel leaves keys as they are.
 func (f *BloomFilter) Merge(other *BloomFilter) error {
 	return f.withCompatible(other, func() { f.bits().combine(other.bits(), true, f.isShared()) })
 }
@@ -53,8 +55,7 @@ func (f *BloomFilter) Intersect(other *BloomFilter) error {
 }
 
 // IsCompatible reports whether [BloomFilter.Merge] would accept other. Unlike
-// in Guava, a filter is compatible with itself, and only recorded funnels are
-// compared, by name.
+// in Guava, a filter is compatible with itself.
 func (f *BloomFilter) IsCompatible(other *BloomFilter) bool {
 	return f.withCompatible(other, func() {}) == nil
 }
@@ -88,8 +89,8 @@ func (f *BloomFilter) withCompatible(other *BloomFilter, fn func()) error {
 	if err := checkCompatible(f.bits().header(), other.bits().header()); err != nil {
 		return err
 	}
-	if a, b := f.bits().funnel, other.bits().funnel; a != nil && b != nil && a.name != b.name {
-		return errorf(ErrIncompatible, "the Java funnel is %q and %q; build both with the same one", a, b)
+	if err := checkSameEncoding(f.bits().funnel, other.bits().funnel); err != nil {
+		return err
 	}
 	fn()
 	return nil

@@ -22,12 +22,26 @@ func uuidHalves(id *[16]byte) (most, least uint64) {
 	return binary.BigEndian.Uint64(id[:8]), binary.BigEndian.Uint64(id[8:])
 }
 
-// StringFunnel returns Guava's Funnels.stringFunnel(charset).
+// StringFunnel returns Guava's Funnels.stringFunnel(charset). It panics if
+// charset is not one of the constants.
 func StringFunnel(charset Charset) func(string, *Sink) {
-	if charset == UTF8 {
-		return utf8Funnel
+	if charset < 0 || int(charset) >= len(stringFunnels) {
+		panic(unknownCharset(charset))
 	}
-	return func(text string, sink *Sink) { sink.PutString(text, charset) }
+	return stringFunnels[charset]
 }
 
-func utf8Funnel(text string, sink *Sink) { sink.PutString(text, UTF8) }
+// stringFunnels has a function of its own for each charset, so that [NewTyped]
+// can tell them apart.
+var stringFunnels = [...]func(string, *Sink){
+	UTF8:     func(text string, sink *Sink) { sink.PutString(text, UTF8) },
+	UTF16:    func(text string, sink *Sink) { sink.PutString(text, UTF16) },
+	UTF16BE:  func(text string, sink *Sink) { sink.PutString(text, UTF16BE) },
+	UTF16LE:  func(text string, sink *Sink) { sink.PutString(text, UTF16LE) },
+	ISO88591: func(text string, sink *Sink) { sink.PutString(text, ISO88591) },
+	USASCII:  func(text string, sink *Sink) { sink.PutString(text, USASCII) },
+}
+
+func unknownCharset(charset Charset) error {
+	return errorf(ErrInvalidArgument, "unknown charset %d", charset)
+}

@@ -118,7 +118,7 @@ func (s *Sink) PutString(text string, charset Charset) *Sink {
 	case USASCII:
 		s.data = appendNarrow(s.data, text, 0x7F)
 	default:
-		panic(errorf(ErrInvalidArgument, "unknown charset %d", charset))
+		panic(unknownCharset(charset))
 	}
 	return s
 }

@@ -15,23 +15,29 @@ type Funnel[T any] func(T, *Sink)
 // Digest hashes key through the funnel. The result is a key for any Bloom
 // filter, and a slice of them is a batch. A nil funnel panics with
 // [ErrUninitialized].
-func (f Funnel[T]) Digest(key T) Digest { return f.digest(key, codeOf(f)) }
+func (f Funnel[T]) Digest(key T) Digest { return f.digest(key, addressOf(f)) }
 
-// A function's code shows which it is, since functions cannot be compared.
-func codeOf(funnel any) uintptr { return reflect.ValueOf(funnel).Pointer() }
+// addressOf identifies a funnel by where its code is, since Go cannot compare functions.
+func addressOf(funnel any) uintptr { return reflect.ValueOf(funnel).Pointer() }
 
-var longCode, integerCode, utf8Code, uuidCode = codeOf(LongFunnel), codeOf(IntegerFunnel), codeOf(utf8Funnel), codeOf(UUIDFunnel)
+var (
+	longAddress    = addressOf(LongFunnel)
+	integerAddress = addressOf(IntegerFunnel)
+	uuidAddress    = addressOf(UUIDFunnel)
+	utf8Address    = addressOf(StringFunnel(UTF8))
+)
 
-// digest spares the built-in funnels a sink.
-func (f Funnel[T]) digest(key T, code uintptr) Digest {
-	switch code {
-	case longCode:
+// digest hashes the commonest built-in funnels' keys without a sink, which
+// would make a lookup half as slow again.
+func (f Funnel[T]) digest(key T, address uintptr) Digest {
+	switch address {
+	case longAddress:
 		return murmur3Integer(any(key).(int64), 8)
-	case utf8Code:
+	case utf8Address:
 		return murmur3(stringBytes(any(key).(string)))
-	case integerCode:
+	case integerAddress:
 		return murmur3Integer(int64(any(key).(int32)), 4)
-	case uuidCode:
+	case uuidAddress:
 		return murmur3Pair(uuidHalves(any(&key).(*[16]byte)))
 	case 0:
 		panic(ErrUninitialized)
@@ -39,6 +45,25 @@ func (f Funnel[T]) digest(key T, code uintptr) Digest {
 	sink := borrowSink()
 	f(key, sink)
 	return sink.hashAndReturn()
+}
+
+// builtInEncoding says how one of this package's funnels encodes a key. It is
+// nil for any other funnel.
+func builtInEncoding(address uintptr) *javaFunnel {
+	switch address {
+	case longAddress:
+		return &javaFunnel{takes: javaLong}
+	case integerAddress:
+		return &javaFunnel{takes: javaInt}
+	case uuidAddress:
+		return &javaFunnel{takes: javaUUID}
+	}
+	for charset, funnel := range stringFunnels {
+		if address == addressOf(funnel) {
+			return &javaFunnel{takes: javaString, charset: Charset(charset)}
+		}
+	}
+	return nil
 }
 
 // SequentialFunnel returns Guava's Funnels.sequentialFunnel(element): each
@@ -56,32 +81,64 @@ func SequentialFunnel[T any](element func(T, *Sink)) func([]T, *Sink) {
 // It needs Go 1.21.
 //
 // A Typed is safe for concurrent use if its funnel is. Only [NewTyped] makes a
-// usable one. Any other returns [ErrUninitialized], or panics with it, as it
-// does over a zero BloomFilter.
+// usable one. Any other, and one over a zero BloomFilter, returns
+// [ErrUninitialized] or panics with it.
 //
 // It is saved as its filter is. A funnel cannot be saved, so to restore one,
 // unmarshal into NewTyped(new(BloomFilter), funnel).
 type Typed[T any] struct {
-	filter *BloomFilter
-	funnel Funnel[T]
-	code   uintptr
+	filter   *BloomFilter
+	funnel   Funnel[T]
+	address  uintptr     // of the funnel
+	encoding *javaFunnel // of the funnel, if it is a built-in one
 }
 
 // NewTyped binds filter to funnel, which must put the same bytes as the Java
 // funnel does and must not keep the sink.
+//
+// It panics with [ErrIncompatible] if funnel is one of this package's and the
+// filter's [BloomFilter.JavaFunnel] is a different one. So do Put and
+// MightContain, if the filter is later reloaded with such a funnel.
 func NewTyped[T any](filter *BloomFilter, funnel func(T, *Sink)) *Typed[T] {
-	return &Typed[T]{filter, funnel, codeOf(funnel)}
+	address := addressOf(funnel)
+	t := &Typed[T]{filter, funnel, address, builtInEncoding(address)}
+	t.checkedFilter()
+	return t
+}
+
+// checkFunnel refuses a recorded funnel that certainly encodes keys in another way.
+func (t *Typed[T]) checkFunnel(recorded *javaFunnel) error {
+	if t.encoding == nil || recorded == nil || recorded.takes == anyKey {
+		return nil
+	}
+	if recorded.takes == t.encoding.takes && recorded.charset == t.encoding.charset {
+		return nil
+	}
+	return errorf(ErrIncompatible, "Java built the filter with %s, so this Typed's funnel would not find its keys; give NewTyped the same funnel", recorded)
+}
+
+// checkedFilter returns the filter to put into or ask, or panics if it has another funnel.
+func (t *Typed[T]) checkedFilter() *BloomFilter {
+	f := t.orZero()
+	if a := f.bits(); a != nil && a.funnel != nil {
+		if err := t.checkFunnel(a.funnel); err != nil {
+			panic(err)
+		}
+	}
+	return f
 }
 
 // Filter returns the filter underneath, for merging, batches and statistics.
 func (t *Typed[T]) Filter() *BloomFilter { return t.filter }
 
 // Put is [BloomFilter.Put] for the bytes that the funnel gives key.
-func (t *Typed[T]) Put(key T) bool { return t.orZero().Put(t.funnel.digest(key, t.code)) }
+func (t *Typed[T]) Put(key T) bool {
+	return t.checkedFilter().Put(t.funnel.digest(key, t.address))
+}
 
 // MightContain is [BloomFilter.MightContain] for the bytes that the funnel gives key.
 func (t *Typed[T]) MightContain(key T) bool {
-	return t.orZero().MightContain(t.funnel.digest(key, t.code))
+	return t.checkedFilter().MightContain(t.funnel.digest(key, t.address))
 }
 
 // WriteTo is [BloomFilter.WriteTo].
@@ -93,12 +150,20 @@ func (t Typed[T]) MarshalBinary() ([]byte, error) { return t.orZero().MarshalBin
 // MarshalText is [BloomFilter.MarshalText].
 func (t Typed[T]) MarshalText() ([]byte, error) { return t.orZero().MarshalText() }
 
-// UnmarshalBinary is [BloomFilter.UnmarshalBinary], and keeps the funnel.
+// UnmarshalBinary is [BloomFilter.UnmarshalBinary], and keeps the funnel. Data
+// that records a different built-in funnel gives [ErrIncompatible].
 func (t *Typed[T]) UnmarshalBinary(data []byte) error {
 	if t.filter == nil || t.funnel == nil {
 		return errorf(ErrUninitialized, "a funnel is not saved, so unmarshal into NewTyped(new(BloomFilter), funnel)")
 	}
-	return t.filter.UnmarshalBinary(data)
+	s, err := parseSnapshot(data, unlimited)
+	if err != nil {
+		return err
+	}
+	if err := t.checkFunnel(s.funnel); err != nil {
+		return err
+	}
+	return t.filter.reload(s.bits())
 }
 
 // UnmarshalText is [Typed.UnmarshalBinary] for base64.

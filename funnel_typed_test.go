@@ -68,3 +68,24 @@ func TestTypedWithoutFilterOrFunnelFailsClearly(t *testing.T) {
 	wantPanic(t, ErrUninitialized, func() { new(Typed[int]).Put(1) })
 	wantPanic(t, ErrUninitialized, func() { NewTyped[int](newFilter(t, 1, 0.1), nil).MightContain(1) })
 }
+
+func TestABuiltInFunnelMustAgreeWithTheRecordedOne(t *testing.T) {
+	longs, texts := openAll(t, "funnel_long.ser")[0], openAll(t, "funnel_texts.ser")
+	chars, utf8, windows1252 := texts[0], texts[1], texts[7]
+	wantPanic(t, ErrIncompatible, func() { NewTyped(longs, IntegerFunnel) })
+	wantPanic(t, ErrIncompatible, func() { NewTyped(longs, UUIDFunnel) })
+	wantPanic(t, ErrIncompatible, func() { NewTyped(utf8, LongFunnel) })
+	wantPanic(t, ErrIncompatible, func() { NewTyped(chars, StringFunnel(UTF8)) })
+	wantPanic(t, ErrIncompatible, func() { NewTyped(utf8, StringFunnel(UTF16)) })
+	wantPanic(t, ErrIncompatible, func() { NewTyped(windows1252, StringFunnel(ISO88591)) })
+	own := func(n int, sink *Sink) { sink.PutLong(int64(n)) }
+	if !NewTyped(longs, LongFunnel).MightContain(7) || !NewTyped(longs, own).MightContain(7) || !NewTyped(chars, StringFunnel(UTF16LE)).MightContain("é€7") {
+		t.Error("a funnel that agrees lost a key")
+	}
+
+	ints := NewTyped(open(t, "funnel_integer.bin"), IntegerFunnel)
+	wantError(t, ints.UnmarshalBinary(marshal(t, longs)), ErrIncompatible, "longFunnel()")
+	wantBytes(t, marshal(t, ints), fixture(t, "funnel_integer.bin"))
+	must(t, ints.Filter().UnmarshalBinary(marshal(t, longs)))
+	wantPanic(t, ErrIncompatible, func() { ints.MightContain(7) })
+}

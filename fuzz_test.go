@@ -64,9 +64,11 @@ func FuzzReadFrom(f *testing.F) {
 			return
 		}
 		if accepted(t, err) {
-			wantBytes(t, filter.ToBytes(), data[:len(data)-r.Len()])
+			same, err := FromBytes(data[:len(data)-r.Len()])
+			must(t, err)
+			wantBytes(t, marshal(t, filter), marshal(t, same))
 			wantUsable(t, filter)
-		} else if _, err := FromBytesWithLimit(data, fuzzLimit); err == nil {
+		} else if f, err := FromBytesWithLimit(data, fuzzLimit); err == nil && len(f.JavaFunnel()) <= maxFunnelName {
 			t.Fatal("only FromBytes accepts this")
 		}
 	})
@@ -87,13 +89,16 @@ func FuzzUnmarshalText(f *testing.F) {
 }
 
 func FuzzFromJavaSerialized(f *testing.F) {
-	for _, name := range append(append(serializedFixtures, placeFixtures...), "in_company.ser", "two_in_blocks.ser", "two_mixed.ser", "funnel_others.ser", "funnel_texts.ser") {
+	for _, name := range append(append(serializedFixtures, placeFixtures...), "in_company.ser", "two_in_blocks.ser", "two_mixed.ser", "counted.ser", "in_skipped_fields_as_object.ser", "funnel_others.ser", "funnel_texts.ser") {
 		f.Add(fixture(f, name))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		filters, err := AllFromJavaSerialized(data, fuzzLimit)
 		if _, oneErr := FromJavaSerializedWithLimit(data, fuzzLimit); accepted(t, err) != (len(filters) > 0) || accepted(t, oneErr) != (len(filters) == 1) {
 			t.Fatalf("%d filters, with errors %v and %v", len(filters), err, oneErr)
+		}
+		if runs, err := JavaBlocks(data); accepted(t, err) && len(bytes.Join(runs, nil)) >= len(data) {
+			t.Fatal("the runs are larger than the input")
 		}
 		left := int64(len(data))
 		for _, filter := range filters {

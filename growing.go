@@ -4,7 +4,11 @@ package bloomfilter
 // one that never expires.
 type growing struct {
 	guard
-	own options // the constructor's, which a restore does not undo
+
+	// What the constructor was given, which a restore does not undo. Both are
+	// zero in a zero value.
+	own     options
+	ownPlan growth
 }
 
 // A state is what a growing filter holds. Once it is stored, only what is inside
@@ -32,6 +36,7 @@ func (g *growing) init(keys int, rate float64, o options, f format) error {
 		s.start = o.clock.now()
 	}
 	g.own = o
+	g.ownPlan = plan
 	g.contents.Store(s)
 	return nil
 }

@@ -61,9 +61,12 @@ func (g *growing) restore(data []byte, f format) error {
 	s.setCap(maxBytes)
 	if f == rotatingFormat {
 		s.restart(g.own.clock.now())
-		if g.own.window != 0 {
-			s.setWindow(g.own.window)
-		}
+	}
+	if g.own.window != 0 {
+		s.setWindow(g.own.window)
+	}
+	if g.ownPlan.keys != 0 {
+		s.setPlan(g.ownPlan.within(maxBytes))
 	}
 	g.replace(s)
 	return nil
@@ -72,31 +75,58 @@ func (g *growing) restore(data []byte, f format) error {
 // setCap changes a restored state's byte cap, and drops nothing to meet it.
 func (s *state) setCap(maxBytes int64) {
 	raised := maxBytes > s.growth.maxBytes
-	s.growth.maxBytes = maxBytes
-	if _, fit := s.growth.size(nil, s.growth.keys); fit < s.growth.keys {
-		s.growth.keys = fit
+	s.growth = s.growth.within(maxBytes)
+	if !raised {
+		return
 	}
 	for _, l := range s.generations() {
-		if newest := l.newest(); raised && newest.overfull() {
-			if _, _, canGrow := s.growth.next(l); canGrow {
-				newest.held = newest.capacity
-			}
+		_, _, canGrow := s.growth.next(l)
+		if canGrow && l.newest().overfull() {
+			l.newest().held = l.newest().capacity
 		}
+	}
+}
+
+// setPlan makes a restored state's new keys follow another plan, and drops none
+// of its old ones.
+func (s *state) setPlan(plan growth) {
+	if plan == s.growth {
+		return
+	}
+	if s.window != 0 || s.current.empty() {
+		s.growth = plan
+		s.startGeneration()
+		return
+	}
+	tighter := plan.rate < s.growth.rate
+	newest := s.current.newest()
+	if !tighter && plan.keys <= newest.capacity {
+		s.growth = plan
+		return
+	}
+	// The newest layer is too loose or too small for the plan, so it takes no more keys.
+	keys := plan.keys
+	if held := s.current.count(); held > keys {
+		keys = held
+	}
+	h, capacity := plan.size(s.current, keys)
+	switch {
+	case capacity > 0 && len(s.current) < maxLayers:
+		s.current = append(s.current, newLayer(h, capacity))
+		s.growth = plan
+		if capacity < plan.keys { // the cap leaves no more
+			s.growth.keys = capacity
+		}
+	case tighter: // and the cap leaves no room to hold that rate
+		newest.held = newest.capacity + 1
 	}
 }
 
 func readState(data []byte, f format) (*state, error) {
 	c, version := readEnvelope(data, f)
-	s := &state{growth: growth{c.count(), math.Float64frombits(c.number(8)), c.count()}}
-	if g := s.growth; g.keys == 0 || !(g.rate >= leastRate/2 && g.rate < 1) {
-		c.invalid("a plan for %d keys at error rate %v is out of range", g.keys, g.rate)
-	}
+	s := &state{growth: readGrowth(c)}
 	if f == rotatingFormat {
-		window, seconds, nanoseconds := c.count(), int64(c.number(8)), c.count()
-		if window == 0 || nanoseconds >= 1e9 {
-			c.invalid("the window or its start is out of range")
-		}
-		s.schedule = schedule{window: time.Duration(window), start: time.Unix(seconds, nanoseconds), generation: c.count()}
+		s.schedule = readSchedule(c)
 	}
 	if version == 1 {
 		s.readVersion1(c)
@@ -109,15 +139,52 @@ func readState(data []byte, f format) (*state, error) {
 	if err := c.end(); err != nil {
 		return nil, err
 	}
-	// The plan decides what later Puts allocate. Tie it to the layers that
-	// came with it, so that a few bytes cannot ask for gigabytes.
-	backs := func(layer int, keys int64) bool {
-		return keys > 0 && s.growth.design(layer).words(keys) <= 2*int64(len(s.current[layer].words))+maxHashes
-	}
-	if !backs(0, s.growth.keys) || !backs(len(s.current)-1, s.current.newest().capacity) {
+	if !s.growth.fits(s.current) {
 		return nil, errorf(ErrInvalidSnapshot, "the layers do not fit the saved capacity and error rate")
 	}
 	return s, nil
+}
+
+func readGrowth(c *cursor) growth {
+	var g growth
+	g.keys = c.count()
+	g.rate = math.Float64frombits(c.number(8))
+	g.maxBytes = c.count()
+	rateInRange := g.rate >= leastRate/2 && g.rate < 1
+	if g.keys == 0 || !rateInRange {
+		c.invalid("a plan for %d keys at error rate %v is out of range", g.keys, g.rate)
+	}
+	return g
+}
+
+func readSchedule(c *cursor) schedule {
+	window := c.count()
+	seconds := int64(c.number(8))
+	nanoseconds := c.count()
+	generation := c.count()
+	if window == 0 || nanoseconds >= 1e9 {
+		c.invalid("the window or its start is out of range")
+	}
+	return schedule{window: time.Duration(window), start: time.Unix(seconds, nanoseconds), generation: generation}
+}
+
+// fits reports whether saved layers are about as large as the plan and their own
+// capacity say. Those numbers decide what later puts allocate, so without this
+// check a few bytes could ask for gigabytes.
+func (g growth) fits(l layers) bool {
+	largeEnough := func(i int, keys int64) bool {
+		return keys > 0 && g.design(i).words(keys) <= 2*int64(len(l[i].words))+maxHashes
+	}
+	if !largeEnough(len(l)-1, l.newest().capacity) {
+		return false
+	}
+	// The plan is the first layer's, or a later one's if a restore changed it.
+	for i := range l {
+		if largeEnough(i, g.keys) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *state) readVersion1(c *cursor) {

@@ -52,7 +52,7 @@ func goldenFilters(t testing.TB, clock *fakeClock) map[string]saveable {
 
 func restoreGolden(t *testing.T, name string, clock *fakeClock) (f saveable) {
 	if f = new(ScalableFilter); strings.HasPrefix(name, "rotating") {
-		f = newRotating(t, 1, 0.5, clock)
+		f = newRotating(t, 20, 0.01, clock)
 	}
 	must(t, f.UnmarshalBinary(testdata(t, name)))
 	wantNumbers(t, f, 0, 100)
@@ -163,6 +163,51 @@ func TestARestoreKeepsTheReceiversCap(t *testing.T) {
 	if must(t, new(RotatingFilter).UnmarshalBinary(marshal(t, small))); small.Stats().Bytes > 200 {
 		t.Errorf("a new generation ignores the cap: %v", small)
 	}
+}
+
+func TestARestoredRotatingFilterFollowsItsConstructor(t *testing.T) {
+	clock := newClock()
+	saved := newRotating(t, 20000, 1e-6, clock)
+	putNumbers(saved, 0, 20000)
+	f := newRotating(t, 100000, 1e-9, clock)
+	want := f.Stats()
+	must(t, f.UnmarshalBinary(marshal(t, saved)))
+	must(t, f.UnmarshalBinary(marshal(t, f)))
+	clock.advance(window)
+	wantNumbers(t, f, 0, 20000)
+	clock.advance(3 * window)
+	if got := f.Stats(); got.Bytes != want.Bytes || got.HashFunctions != want.HashFunctions {
+		t.Errorf("got %+v, want the size of %+v", got, want)
+	}
+}
+
+func TestARestoredScalableFilterFollowsItsConstructor(t *testing.T) {
+	for _, c := range []struct{ savedPlan, savedKeys, plan int }{{10000, 0, 10000}, {10000, 100, 10}, {10, 3, 50000}} {
+		saved := newScalable(t, c.savedPlan, 0.1)
+		putNumbers(saved, 0, c.savedKeys)
+		f := newScalable(t, c.plan, 1e-6)
+		must(t, f.UnmarshalBinary(marshal(t, saved)))
+		putNumbers(f, c.savedKeys, 50000)
+		wantNumbers(t, f, 0, 50000)
+		wantRate(t, falsePositives(f, 200000), 200000, 1e-6)
+
+		data := marshal(t, f)
+		for _, again := range []*ScalableFilter{new(ScalableFilter), newScalable(t, c.plan, 1e-6)} {
+			must(t, again.UnmarshalBinary(data))
+			wantBytes(t, marshal(t, again), data)
+		}
+	}
+}
+
+func TestARestoreReportsACapThatLeavesNoRoomForATighterRate(t *testing.T) {
+	saved := newScalable(t, 10000, 0.1)
+	putNumbers(saved, 0, 100)
+	f := newScalable(t, 10, 1e-6, WithMaxBytes(1000))
+	must(t, f.UnmarshalBinary(marshal(t, saved)))
+	_, err := f.PutChecked("a")
+	wantError(t, err, ErrOverCapacity)
+	must(t, f.UnmarshalBinary(marshal(t, f)))
+	wantNumbers(t, f, 0, 100)
 }
 
 func wantDamageRefused(t *testing.T, data []byte, read func([]byte) error) {

@@ -60,6 +60,18 @@ type layers []*layer
 
 func (l layers) newest() *layer { return l[len(l)-1] }
 
+func (l layers) empty() bool { return l.count() == 0 }
+
+// count estimates the keys in the layers. It is 0 only if no bit is set.
+func (l layers) count() (keys int64) {
+	for _, a := range l {
+		if a.setBits > 0 {
+			keys = addCounts(keys, a.setBits/int64(a.hashes)+1)
+		}
+	}
+	return keys
+}
+
 // has starts with the newest layer, which is the largest. A key has the same
 // bits in its first block in every layer, so half of them are worked out once,
 // and that half is enough to pass over nearly every layer that lacks it.

@@ -58,6 +58,16 @@ func shareOf(maxBytes, generations int64) int64 {
 	return maxBytes / generations
 }
 
+// within returns the plan under another byte cap, with fewer keys if they must be.
+func (g growth) within(maxBytes int64) growth {
+	g.maxBytes = maxBytes
+	_, capacity := g.size(nil, g.keys)
+	if capacity < g.keys {
+		g.keys = capacity
+	}
+	return g
+}
+
 // A design is how a layer meets its share of the rate.
 type design struct {
 	blocks int64   // for each key

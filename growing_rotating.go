@@ -73,12 +73,13 @@ func (f *RotatingFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary
 // MarshalText returns the saved form in standard, padded base64.
 func (f *RotatingFilter) MarshalText() ([]byte, error) { return appendText(nil, f) }
 
-// UnmarshalBinary replaces the filter's keys and rate with those of a saved one
-// of any size. The time since it was saved counts towards expiry.
+// UnmarshalBinary replaces the filter's keys with those of a saved one of any
+// size. The time since it was saved counts towards expiry. After an error the
+// filter is as it was.
 //
-// A constructed receiver keeps its own window, clock and any [WithMaxBytes], and
-// a zero value takes the saved window and cap. No restored key is forgotten
-// sooner than the saved window promised. After an error the filter is as it was.
+// A constructed filter keeps its own size, rate, window and clock, and its
+// [WithMaxBytes] if it has one. A zero value takes the saved ones. No restored
+// key is forgotten sooner than the saved window promised.
 func (f *RotatingFilter) UnmarshalBinary(data []byte) error { return f.restore(data, rotatingFormat) }
 
 // UnmarshalText is [RotatingFilter.UnmarshalBinary] for base64.

@@ -58,9 +58,11 @@ func (f *ScalableFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary
 // MarshalText returns the saved form in standard, padded base64.
 func (f *ScalableFilter) MarshalText() ([]byte, error) { return appendText(nil, f) }
 
-// UnmarshalBinary replaces the filter's keys and rate with those of a saved one
-// of any size. It takes the saved byte cap too, unless the receiver was made
-// with [WithMaxBytes]. After an error the filter is as it was.
+// UnmarshalBinary replaces the filter's keys with those of a saved one of any
+// size. After an error the filter is as it was.
+//
+// A constructed filter stores new keys by its own size and rate, and keeps its
+// [WithMaxBytes] if it has one. A zero value takes the saved ones.
 func (f *ScalableFilter) UnmarshalBinary(data []byte) error { return f.restore(data, scalableFormat) }
 
 // UnmarshalText is [ScalableFilter.UnmarshalBinary] for base64.

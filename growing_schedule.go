@@ -114,3 +114,13 @@ func (s *schedule) restart(now time.Time) {
 		s.start = start
 	}
 }
+
+// startGeneration starts a new generation. If the current one has any keys, it
+// stays until the second rotation from now.
+func (s *state) startGeneration() {
+	if !s.current.empty() {
+		s.retire()
+		return
+	}
+	s.current = s.growth.first()
+}

@@ -12,10 +12,15 @@ const (
 )
 
 // FromJavaSerialized reads the one Guava BloomFilter in a stream of at most
-// [DefaultMaxSerializedSize] bytes that Java's ObjectOutputStream wrote. The
-// filter may lie anywhere: beside other values, inside an object, collection or
-// array, or as what its writeTo wrote to the stream. Guava may be relocated, as
-// in Spark. Nothing in the stream is run, and no reference to data is kept.
+// [DefaultMaxSerializedSize] bytes that Java's ObjectOutputStream wrote. Guava
+// may be relocated, as in Spark. Nothing in the stream is run, and no reference
+// to data is kept.
+//
+// If the stream has BloomFilter objects, those are its filters. They may lie
+// beside other values, or inside an object, collection or array. Otherwise its
+// filters are what writeTo wrote to the stream. Nothing marks where that starts,
+// so bytes that can be read in two ways give [ErrInvalidSnapshot]: open those
+// with [JavaBlocks].
 //
 // If the stream records one of Guava's own funnels, the filter encodes string
 // and integer keys as that funnel does, and a key that the funnel cannot take
@@ -31,24 +36,29 @@ func FromJavaSerializedWithLimit(data []byte, maxBytes int) (*BloomFilter, error
 	found, err := findJavaFilters(data, limit{maxBytes, "FromJavaSerializedWithLimit"})
 	if err != nil {
 		return nil, err
-	} else if len(found) > 1 {
+	}
+	if len(found) > 1 {
 		return nil, errorf(ErrInvalidSnapshot, "the Java stream holds %d filters; AllFromJavaSerialized reads them all", len(found))
 	}
 	return found[0].decode(), nil
 }
 
 // AllFromJavaSerialized is [FromJavaSerializedWithLimit] for a stream with one
-// filter or more, which it returns in the order written. An object that Java
-// wrote only a reference to the second time counts once.
+// filter or more, which it returns in the order written. An object that was
+// written twice counts once, because Java writes only a reference the second time.
 func AllFromJavaSerialized(data []byte, maxBytes int) ([]*BloomFilter, error) {
 	found, err := findJavaFilters(data, limit{maxBytes, "the maxBytes of AllFromJavaSerialized"})
+	if err != nil {
+		return nil, err
+	}
 	var filters []*BloomFilter
 	for _, s := range found {
 		filters = append(filters, s.decode())
 	}
-	return filters, err
+	return filters, nil
 }
 
+// findJavaFilters returns at least one filter, or an error.
 func findJavaFilters(data []byte, l limit) ([]snapshot, error) {
 	if err := checkLimit(l.bytes); err != nil {
 		return nil, err
@@ -56,27 +66,25 @@ func findJavaFilters(data []byte, l limit) ([]snapshot, error) {
 	if err := l.check(int64(len(data))); err != nil {
 		return nil, err
 	}
-	s := javaStream{cursor: cursor{data: data}}
-	if string(s.take(uint64(len(javaMark)))) != javaMark {
-		if what := identify(data); what != "" && data[0] != javaMark[0] {
-			s.invalid("these bytes are %s", what)
-		}
-		s.invalid("Java serialization starts AC ED 00 05, and this does not; FromBytes reads what writeTo wrote")
+	s, err := walkJavaStream(data)
+	if err != nil {
+		return nil, err
 	}
-	s.contents()
+	if len(s.filters) > 0 {
+		return s.filters, nil
+	}
+	found, err := s.snapshotsInRuns()
 	switch {
-	case len(s.filters) > 0:
-	case s.offset == len(javaMark):
-		s.fail(truncatedf("the Java stream ends before its first value"))
+	case err != nil:
+		return nil, err
+	case len(found) > 0:
+		return found, nil
+	case len(data) == len(javaMark):
+		return nil, truncatedf("the Java stream ends before its first value")
 	case s.firstClass != "":
-		s.invalid("the Java stream holds a %.200q, and no Guava BloomFilter", s.firstClass)
-	default:
-		s.invalid("the Java stream holds no Guava BloomFilter")
+		return nil, errorf(ErrInvalidSnapshot, "the Java stream holds a %.200q, and no Guava BloomFilter", s.firstClass)
 	}
-	if s.err != nil {
-		return nil, s.err
-	}
-	return s.filters, nil
+	return nil, errorf(ErrInvalidSnapshot, "the Java stream holds no Guava BloomFilter; JavaBlocks returns any numbers and text in it")
 }
 
 // filter reads the fields of Guava's SerialForm.
@@ -84,35 +92,41 @@ func (s *javaStream) filter(class *javaClass) {
 	if class.version != 1 || class.flags != flagSerializable || class.super != nil || class.signature != serialFormFields {
 		s.invalid("the Java stream has an unknown layout of %.200q", class.name)
 	}
-	place := s.found(snapshot{}) // ahead of any filter inside the funnel
-	hashes, start := int32(s.number(4)), s.offset
-	words := s.value()
-	// Java never shares the array, and sharing would let a few bytes cost a filter's memory.
-	if words.tag != tagArray || words.class.name != "[J" || s.offset-start < len(words.data) {
-		s.invalid("the filter's bits are not a Java long[] of its own")
-	}
+	// Take a place in the list now, ahead of any filter inside the funnel.
+	place := len(s.filters)
+	s.filters = append(s.filters, snapshot{})
+
+	hashes := int32(s.number(4))
+	payload := s.filterBits()
 	funnel := s.value()
 	if funnel.tag != tagObject && funnel.tag != tagEnum {
 		s.invalid("the filter's funnel is not a Java object")
 	}
-	h := header{s.strategy(), int(hashes), len(words.data) / 8}
-	if s.fail(h.check(unlimited)); s.err == nil {
-		s.filters[place] = snapshot{h, words.data, funnelNamed(funnelName(funnel))}
+	strategy := s.strategy()
+
+	h := header{strategy, int(hashes), len(payload) / 8}
+	s.fail(h.check(unlimited))
+	if s.err == nil {
+		s.filters[place] = snapshot{h, payload, funnelNamed(funnelName(funnel))}
 	}
 }
 
-func (s *javaStream) found(filter snapshot) (place int) {
-	if len(s.filters) == maxJavaHandles {
-		s.fail(errorf(ErrTooLarge, "the Java stream has over %d filters; split it", maxJavaHandles))
+// filterBits refuses a reference to an earlier array. Java never writes one here,
+// and it would let a few bytes of input cost a whole filter's memory.
+func (s *javaStream) filterBits() []byte {
+	isReference := s.peek() == tagReference
+	array := s.value()
+	if isReference || array.tag != tagArray || array.class.name != "[J" {
+		s.invalid("the filter's bits are not a Java long[] of its own")
 	}
-	s.filters = append(s.filters, filter)
-	return len(s.filters) - 1
+	return array.data
 }
 
 func (s *javaStream) strategy() scheme {
-	if v := s.value(); v.tag == tagEnum && strings.HasSuffix(v.class.name, strategyClass) {
+	constant := s.value()
+	if constant.tag == tagEnum && strings.HasSuffix(constant.class.name, strategyClass) {
 		for _, known := range []scheme{mitz32, mitz64} {
-			if string(v.data) == known.String() {
+			if string(constant.data) == known.String() {
 				return known
 			}
 		}

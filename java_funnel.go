@@ -1,7 +1,8 @@
 package bloomfilter
 
 import (
-	"math"
+	"bytes"
+	"io"
 	"strings"
 )
 
@@ -12,13 +13,29 @@ import (
 // Under a custom or sequential funnel, plain keys are hashed as in any other
 // filter, so write the same funnel in Go: see [Sink].
 //
-// A snapshot has no place for the funnel, so ToBytes and WriteTo leave it out.
-// MarshalBinary and MarshalText keep it if it changes how keys are encoded.
+// A funnel that changes how keys are encoded stays with the filter through
+// [WriteFile], marshalling and reloading. Only ToBytes and WriteTo leave it out,
+// because they give Guava's bare snapshot.
 func (f *BloomFilter) JavaFunnel() string {
 	if a := f.bits(); a != nil {
 		return a.funnel.String()
 	}
 	return ""
+}
+
+// checkSameEncoding refuses to mix the bits of filters that may encode a key differently.
+func checkSameEncoding(a, b *javaFunnel) error {
+	if a == nil {
+		a, b = b, a
+	}
+	if b != nil && a.name != b.name {
+		return errorf(ErrIncompatible, "the Java funnel is %q and %q; build both with the same one", a, b)
+	}
+	if b == nil && a.reencodes() {
+		return errorf(ErrIncompatible, "one filter encodes its keys with Java's %s, and the other records no funnel; "+
+			"to drop the funnel on purpose, use FromBytes(filter.ToBytes()), and from then on encode the keys yourself", a)
+	}
+	return nil
 }
 
 // A javaFunnel is what a stream recorded. Nil is none.
@@ -35,6 +52,7 @@ const (
 	javaInt
 	javaLong
 	javaString
+	javaUUID  // only in Go: Guava has no such funnel to record
 	onlyBytes // a string funnel whose charset Sink lacks
 )
 
@@ -99,46 +117,91 @@ func (f *javaFunnel) reencodes() bool {
 // suits reports false for a string or integer that cannot be encoded as Java would.
 func (f *javaFunnel) suits(k keyView) bool {
 	switch {
-	case f.takes == anyKey || k.kind != stringKey && k.kind < intKey:
+	case f.takes == anyKey:
 		return true
 	case k.kind == stringKey:
 		return f.takes == javaString
-	case f.takes != javaInt:
-		return f.takes == javaLong
+	case k.kind.isInteger():
+		return f.takes == javaLong || f.takes == javaInt && k.fitsJavaInt()
 	}
-	value, size := k.integer()
-	return size == 4 || value <= math.MaxInt32 && (value >= 0 || k.kind == int64Key && value >= math.MinInt32)
+	return true
 }
 
+// hash reports false for a key that is unsupported, or does not suit the funnel.
 func (f *javaFunnel) hash(k keyView) (Digest, bool) {
 	switch {
 	case !f.suits(k):
 		return Digest{}, false
-	case k.kind == stringKey && f.takes == javaString && f.charset != UTF8:
-		return borrowSink().PutString(k.text(), f.charset).hashAndReturn(), true
-	case k.kind < intKey || f.takes == anyKey:
-		return k.hash()
-	}
-	value, _ := k.integer()
-	if f.takes == javaInt {
+	case k.kind == stringKey && f.reencodes():
+		sink := borrowSink()
+		sink.PutString(k.text(), f.charset)
+		return sink.hashAndReturn(), true
+	case k.kind.isInteger() && f.takes == javaInt:
+		value, _ := k.integer()
 		return murmur3Integer(value, 4), true
+	case k.kind.isInteger() && f.takes == javaLong:
+		value, _ := k.integer()
+		return murmur3Integer(value, 8), true
 	}
-	return murmur3Integer(value, 8), true
+	return k.hash()
 }
 
-// A marshalled filter's funnel follows its snapshot, where Guava does not look.
-
-func (f *javaFunnel) appendTo(b []byte) ([]byte, error) {
+// trailer returns what follows a saved snapshot, where Guava does not look. It
+// is empty unless the funnel changes how keys are encoded.
+func (f *javaFunnel) trailer() []byte {
 	if !f.reencodes() {
-		return b, nil
+		return nil
 	}
-	e := appendTo(b).openEnvelope(funnelFormat, int64(len(f.name)))
+	e := appendTo(nil).openEnvelope(funnelFormat, int64(len(f.name)))
 	copy(e.room(len(f.name)), f.name)
 	e.seal()
-	return e.appended(b)
+	return e.buffer
 }
 
-func readFunnel(data []byte) (*javaFunnel, error) {
+func parseTrailer(data []byte) (*javaFunnel, error) {
 	c, _ := readEnvelope(data, funnelFormat)
-	return funnelNamed(string(c.take(uint64(c.remaining())))), c.err
+	name := c.take(uint64(c.remaining()))
+	return funnelNamed(string(name)), c.err
 }
+
+// readTrailer reads the funnel that follows a snapshot in a stream, if there is
+// one. It looks only where it can put back whatever else it finds.
+func readTrailer(r io.Reader) (*javaFunnel, error) {
+	ahead, err := lookAhead(r, envelopeSize+maxFunnelName)
+	if err != nil {
+		return nil, readError(err)
+	}
+	mark := ahead[:smaller(len(ahead), len(funnelFormat.mark))]
+	if len(mark) == 0 || !strings.HasPrefix(funnelFormat.mark, string(mark)) {
+		return nil, nil
+	}
+	trailer := firstEnvelope(ahead)
+	if _, err := io.CopyN(io.Discard, r, int64(len(trailer))); err != nil {
+		return nil, readError(err)
+	}
+	return parseTrailer(trailer)
+}
+
+// lookAhead returns up to n of a stream's next bytes, and leaves them unread. It
+// returns none if the stream cannot go back.
+func lookAhead(r io.Reader, n int) ([]byte, error) {
+	if buffer, ok := r.(*bytes.Buffer); ok {
+		return buffer.Bytes()[:smaller(n, buffer.Len())], nil
+	}
+	seeker, ok := r.(io.Seeker)
+	if !ok {
+		return nil, nil
+	}
+	offset, err := seeker.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return nil, nil // such as a pipe, which is an os.File too
+	}
+	ahead, err := io.ReadAll(io.LimitReader(r, int64(n)))
+	if err != nil {
+		return nil, err
+	}
+	_, err = seeker.Seek(offset, io.SeekStart)
+	return ahead, err
+}
+
+

@@ -1,9 +1,13 @@
 package bloomfilter
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
+	"os"
+	"path/filepath"
 	"testing"
 )
 
@@ -113,14 +117,6 @@ func TestOtherFunnelsAreNamedAndChangeNoKey(t *testing.T) {
 	}
 }
 
-func TestDifferentFunnelsAreIncompatible(t *testing.T) {
-	longs := openAll(t, "funnel_long.ser")[0]
-	wantError(t, longs.Merge(openAll(t, "funnel_integer.ser")[0]), ErrIncompatible, "longFunnel()", "integerFunnel()")
-	if !longs.Equal(openAll(t, "funnel_long_relocated.ser")[0]) || !longs.Equal(open(t, "funnel_long.bin")) {
-		t.Error("the same funnel, or none, is incompatible")
-	}
-}
-
 func TestAMarshalledFunnelFollowsTheSnapshot(t *testing.T) {
 	golden, snapshot := testdata(t, "long_funnel_v1.bin"), fixture(t, "funnel_long.bin")
 	wantBytes(t, marshal(t, openAll(t, "funnel_long.ser")[0]), golden)
@@ -131,7 +127,77 @@ func TestAMarshalledFunnelFollowsTheSnapshot(t *testing.T) {
 	for n := len(snapshot) + 1; n < len(golden); n++ {
 		wantError(t, f.UnmarshalBinary(golden[:n]), ErrInvalidSnapshot)
 	}
-	if must(t, f.UnmarshalBinary(snapshot)); f.JavaFunnel() != "" {
-		t.Error("the funnel outlived its filter")
+}
+
+func TestFiltersThatMayEncodeKeysDifferentlyAreIncompatible(t *testing.T) {
+	longs := openAll(t, "funnel_long.ser")[0]
+	wantError(t, longs.Merge(openAll(t, "funnel_integer.ser")[0]), ErrIncompatible, "longFunnel()", "integerFunnel()")
+	if !longs.Equal(openAll(t, "funnel_long_relocated.ser")[0]) {
+		t.Error("the same funnel is incompatible")
 	}
+	bare := open(t, "funnel_long.bin")
+	for _, pair := range [][2]*BloomFilter{{longs, bare}, {bare, longs}} {
+		wantError(t, pair[0].Merge(pair[1]), ErrIncompatible, "longFunnel()", "FromBytes(filter.ToBytes())")
+		wantError(t, pair[0].Intersect(pair[1]), ErrIncompatible, "longFunnel()")
+		if pair[0].Equal(pair[1]) || pair[0].IsCompatible(pair[1]) {
+			t.Error("a filter with no funnel is equal or compatible")
+		}
+	}
+	dropped, err := FromBytes(longs.ToBytes())
+	must(t, err)
+	must(t, dropped.Merge(bare))
+	must(t, open(t, "mitz64.bin").Merge(openAll(t, "mitz64_string.ser")[0])) // UTF-8 changes no key
+}
+
+func TestEveryWayToSaveAndLoadKeepsTheFunnel(t *testing.T) {
+	type wrapper struct{ *BloomFilter }
+	for original, nth := range map[*BloomFilter]func(int) interface{}{
+		openAll(t, "funnel_long.ser")[0]:  func(i int) interface{} { return i },
+		openAll(t, "funnel_texts.ser")[0]: func(i int) interface{} { return fmt.Sprint("é€", i) },
+	} {
+		name := filepath.Join(t.TempDir(), "f")
+		must(t, WriteFile(name, wrapper{original}))
+		wantFile(t, name, marshal(t, original))
+		file, err := os.Open(name)
+		must(t, err)
+		defer file.Close()
+		fromFile, err := ReadFrom(file)
+		must(t, err)
+		wantEncoded(t, fromFile, nth)
+
+		reloaded := original.Copy()
+		reloaded.Clear()
+		must(t, reloaded.UnmarshalBinary(original.ToBytes()))
+		wantEncoded(t, reloaded, nth)
+	}
+}
+
+func TestReadFromTakesAFunnelAndNothingElseAfterASnapshot(t *testing.T) {
+	saved, bare := testdata(t, "long_funnel_v1.bin"), fixture(t, "funnel_long.bin")
+	stream := bytes.Join([][]byte{saved, bare, saved, []byte("rest")}, nil)
+	for _, r := range []io.Reader{bytes.NewReader(stream), bytes.NewBuffer(stream)} {
+		for _, want := range [][]byte{saved, bare, saved} {
+			f, err := ReadFrom(r)
+			must(t, err)
+			wantBytes(t, marshal(t, f), want)
+		}
+		rest, err := io.ReadAll(r)
+		must(t, err)
+		wantBytes(t, rest, []byte("rest"))
+	}
+	for n := len(bare) + 1; n < len(saved); n++ {
+		_, err := ReadFrom(bytes.NewReader(saved[:n]))
+		wantError(t, err, io.ErrUnexpectedEOF)
+	}
+}
+
+func TestARecordedFunnelIsSavedForGuava(t *testing.T) {
+	if *export == "" {
+		t.Skip("guava_dump_files/guava.sh runs this")
+	}
+	path := filepath.Join(*export, "recorded-long")
+	f := openAll(t, "funnel_long.ser")[0]
+	f.Put(1000)
+	must(t, WriteFile(path+".bin", f))
+	must(t, os.WriteFile(path+".keys", []byte("-50\n49\n1000\n"), 0o666))
 }

@@ -1,17 +1,85 @@
 package bloomfilter
 
-import "strings"
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+)
 
-// A filter can lie anywhere in a graph of Java objects, and only walking it shows
-// where each one ends. A javaStream does that by the grammar of the Java Object
-// Serialization Stream Protocol. It builds no object.
+// A javaStream walks a stream by the grammar of the Java Object Serialization
+// Stream Protocol, and builds no object. A filter can lie anywhere in a graph of
+// objects, and only such a walk shows where each of them ends.
 type javaStream struct {
 	cursor
 	handles []javaValue // what a back reference can name, in order
 	depth   int
+	choices []fieldChoice
 
-	filters    []snapshot
-	firstClass string // of any object, to say what a stream holds instead
+	filters    []snapshot // the BloomFilter objects
+	runs       []javaRun
+	firstClass string // of any object, to say what a stream holds instead of a filter
+}
+
+// A fieldChoice is what a walk assumes about a class that has primitive fields
+// and its own writeObject. The protocol asks that method to write the fields
+// first, but Java lets it skip them, and the stream does not say whether it did.
+type fieldChoice struct {
+	class       string
+	skipsFields bool
+}
+
+// maxJavaWalks bounds the combinations of field choices that are tried.
+const maxJavaWalks = 32
+
+// walkJavaStream reads a whole stream. It assumes that a class skips its fields
+// only if the stream makes no sense otherwise.
+func walkJavaStream(data []byte) (*javaStream, error) {
+	var choices []fieldChoice
+	var furthest cursor
+	for walk := 0; walk < maxJavaWalks; walk++ {
+		s := &javaStream{cursor: cursor{data: data}, choices: choices}
+		s.mark()
+		s.contents()
+		if s.err == nil || errors.Is(s.err, ErrTooLarge) {
+			return s, s.err
+		}
+		if errors.Is(s.err, io.ErrUnexpectedEOF) {
+			s.offset = len(data)
+		}
+		if s.offset >= furthest.offset {
+			furthest = s.cursor
+		}
+		choices = nextChoices(s.choices)
+		if choices == nil {
+			break
+		}
+	}
+	return nil, furthest.err
+}
+
+// nextChoices backtracks to the last class that was assumed to write its fields,
+// and assumes the opposite. It returns nil if there is no such class.
+func nextChoices(choices []fieldChoice) []fieldChoice {
+	for i := len(choices) - 1; i >= 0; i-- {
+		if !choices[i].skipsFields {
+			choices[i].skipsFields = true
+			return choices[:i+1]
+		}
+	}
+	return nil
+}
+
+func (s *javaStream) mark() {
+	start := s.take(uint64(len(javaMark)))
+	if string(start) == javaMark {
+		return
+	}
+	what := identify(s.data)
+	if what != "" && s.data[0] != javaMark[0] {
+		s.invalid("these bytes are %s", what)
+	}
+	s.invalid("Java serialization starts AC ED 00 05, and this does not; FromBytes reads what writeTo wrote")
 }
 
 // A javaValue is as much of a value as a filter's reader needs.
@@ -90,7 +158,7 @@ func (s *javaStream) contents() {
 
 func (s *javaStream) content() {
 	if s.atBlock() {
-		s.blocks()
+		s.run()
 	} else {
 		s.value()
 	}
@@ -121,15 +189,13 @@ func (s *javaStream) tagged(tag uint64) javaValue {
 	switch tag {
 	case tagNull:
 	case tagReference:
-		if handle := s.number(4) - firstHandle; handle < uint64(len(s.handles)) {
-			return s.handles[handle]
-		}
-		s.invalid("the Java reference before offset %d names nothing", s.offset)
+		return s.reference()
 	case tagString:
 		v.data = s.text()
 		s.remember(v)
 	case tagLongString:
-		v = javaValue{tag: tagString, data: s.take(s.number(8))}
+		v.tag = tagString
+		v.data = s.take(s.number(8))
 		s.remember(v)
 	case tagClassDesc, tagProxyDesc:
 		// The handle gets its class last, so no class can be its own ancestor.
@@ -137,22 +203,37 @@ func (s *javaStream) tagged(tag uint64) javaValue {
 		v.class = s.descriptor(tag)
 		s.handles[handle] = v
 	case tagClass, tagObject, tagArray, tagEnum:
-		v.class = s.class()
-		handle := s.remember(v)
-		switch tag {
-		case tagObject:
-			v.field = s.object(v.class)
-		case tagArray:
-			v.data = s.elements(v.class)
-		case tagEnum:
-			v.data = s.string()
-		}
-		s.handles[handle] = v
+		return s.instance(tag)
 	case tagException:
 		s.invalid("the Java stream is incomplete: its writer failed with an exception before offset %d", s.offset)
 	default:
 		s.invalid("unexpected Java type code %#02x before offset %d", tag, s.offset)
 	}
+	return v
+}
+
+func (s *javaStream) reference() javaValue {
+	handle := s.number(4) - firstHandle
+	if handle >= uint64(len(s.handles)) {
+		s.invalid("the Java reference before offset %d names nothing", s.offset)
+		return javaValue{}
+	}
+	return s.handles[handle]
+}
+
+// instance reads a value that starts with its class.
+func (s *javaStream) instance(tag uint64) javaValue {
+	v := javaValue{tag: tag, class: s.class()}
+	handle := s.remember(v)
+	switch tag {
+	case tagObject:
+		v.field = s.object(v.class)
+	case tagArray:
+		v.data = s.elements(v.class)
+	case tagEnum:
+		v.data = s.string()
+	}
+	s.handles[handle] = v
 	return v
 }
 
@@ -180,31 +261,43 @@ func (s *javaStream) asClass(v javaValue) *javaClass {
 func (s *javaStream) descriptor(tag uint64) *javaClass {
 	c := &javaClass{flags: flagSerializable}
 	if tag == tagProxyDesc {
-		for interfaces := s.number(4); interfaces > 0 && s.err == nil; interfaces-- {
-			s.text()
-		}
+		s.interfaceNames()
 	} else {
-		c.name, c.version, c.flags = string(s.text()), s.number(8), s.number(1)
-		var signature strings.Builder
-		for fields := s.number(2); fields > 0 && s.err == nil; fields-- {
-			code := byte(s.number(1))
-			c.types = append(c.types, code)
-			signature.WriteByte(code)
-			signature.Write(s.text())
-			signature.WriteByte(';')
-			if s.primitiveSize(code) == 0 {
-				s.string() // the field's class name
-			}
-		}
-		c.signature = signature.String()
+		c.name = string(s.text())
+		c.version = s.number(8)
+		c.flags = s.number(1)
+		c.types, c.signature = s.fieldDescriptors()
 	}
 	s.annotations()
-	if v := s.value(); v.tag != tagNull {
-		c.super = s.asClass(v)
+	super := s.value()
+	if super.tag != tagNull {
+		c.super = s.asClass(super)
 		c.ancestors = c.super.ancestors + 1
 		s.checkDepth(c.ancestors)
 	}
 	return c
+}
+
+func (s *javaStream) interfaceNames() {
+	count := s.number(4)
+	for i := uint64(0); i < count && s.err == nil; i++ {
+		s.text()
+	}
+}
+
+func (s *javaStream) fieldDescriptors() (types []byte, signature string) {
+	var text strings.Builder
+	count := s.number(2)
+	for i := uint64(0); i < count && s.err == nil; i++ {
+		code := byte(s.number(1))
+		name := s.text()
+		if s.primitiveSize(code) == 0 {
+			s.string() // the field's class name
+		}
+		types = append(types, code)
+		fmt.Fprintf(&text, "%c%s;", code, name)
+	}
+	return types, text.String()
 }
 
 // primitiveSize returns the bytes in a field of a type, or 0 for a reference.
@@ -225,27 +318,36 @@ func (s *javaStream) primitiveSize(code byte) uint64 {
 	return 0
 }
 
-// object reads an object's state, and returns its javaValue's field.
+// object reads an object's state, and returns the field of its javaValue.
 func (s *javaStream) object(c *javaClass) (field string) {
 	if s.firstClass == "" {
 		s.firstClass = c.name
 	}
+	isSimple := c.flags == flagSerializable && c.super == nil
 	switch {
 	case strings.HasSuffix(c.name, serialFormClass):
 		s.filter(c)
-	case c.flags == flagSerializable && c.super == nil && (c.signature == "LcharsetCanonicalName;" || c.signature == "LelementFunnel;"):
-		if v := s.value(); v.class != nil {
-			return funnelName(v)
-		} else if len(v.data) < maxFunnelName {
-			return string(v.data)
-		}
+	case isSimple && (c.signature == "LcharsetCanonicalName;" || c.signature == "LelementFunnel;"):
+		return s.funnelField()
 	default:
 		s.fields(c)
 	}
 	return ""
 }
 
-// fields skips an object's state, its superclasses' first.
+// funnelField reads the charset of a stringFunnel, or the element of a sequentialFunnel.
+func (s *javaStream) funnelField() string {
+	v := s.value()
+	if v.class != nil {
+		return funnelName(v)
+	}
+	if len(v.data) >= maxFunnelName {
+		return ""
+	}
+	return string(v.data)
+}
+
+// fields skips an object's state, starting with that of its superclasses.
 func (s *javaStream) fields(c *javaClass) {
 	if c.flags&flagExternalizable != 0 {
 		if c.flags&flagBlockData == 0 {
@@ -257,21 +359,49 @@ func (s *javaStream) fields(c *javaClass) {
 	if c.super != nil {
 		s.fields(c.super)
 	}
-	// A class with its own writeObject may leave out its fields. Those that are
-	// objects come last, and can be read as part of whatever it wrote.
-	byHand := c.flags&flagWriteMethod != 0
+	if c.flags&flagWriteMethod != 0 {
+		s.writtenByHand(c)
+		return
+	}
 	for i := 0; i < len(c.types) && s.err == nil; i++ {
 		if size := s.primitiveSize(c.types[i]); size > 0 {
 			s.take(size)
-		} else if byHand {
-			break
 		} else {
 			s.value()
 		}
 	}
-	if byHand {
-		s.annotations()
+}
+
+// writtenByHand skips what a class's own writeObject wrote. Primitive fields come
+// first, if they are there at all. Object fields read like any other value.
+func (s *javaStream) writtenByHand(c *javaClass) {
+	var size uint64
+	for _, code := range c.types {
+		if s.primitiveSize(code) == 0 {
+			break
+		}
+		size += s.primitiveSize(code)
 	}
+	if size > 0 && !s.skipsFields(c) {
+		s.take(size)
+	}
+	s.annotations()
+}
+
+// skipsFields returns this walk's choice for a class, if the next byte leaves one.
+func (s *javaStream) skipsFields(c *javaClass) bool {
+	if s.peek() < tagNull || s.peek() > tagEnum {
+		return false
+	}
+	for _, choice := range s.choices {
+		if choice.class == c.name {
+			return choice.skipsFields
+		}
+	}
+	if len(s.choices) < maxJavaDepth {
+		s.choices = append(s.choices, fieldChoice{class: c.name})
+	}
+	return false
 }
 
 // elements skips an array, and returns its bytes if they are primitives.

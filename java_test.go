@@ -29,10 +29,11 @@ func TestJavaSerializedFiltersOpenWhateverTheFunnel(t *testing.T) {
 
 var placeFixtures = []string{
 	"in_field.ser", "in_list.ser", "in_map.ser", "in_array.ser", "in_write_object.ser", "in_block.ser", "in_block_with_values.ser",
+	"in_skipped_fields.ser",
 }
 
 func TestAFilterIsFoundWhereverJavaPutIt(t *testing.T) {
-	for _, name := range append(placeFixtures, "in_company.ser") {
+	for _, name := range append(placeFixtures, "in_company.ser", "in_skipped_fields_as_object.ser", "numbers_then_object.ser") {
 		f, err := FromJavaSerialized(fixture(t, name))
 		must(t, err)
 		wantBytes(t, f.ToBytes(), fixture(t, "mitz64.bin"))
@@ -54,7 +55,7 @@ func TestAResetStartsReferencesAgain(t *testing.T) {
 }
 
 func TestSeveralFiltersComeInOrder(t *testing.T) {
-	for _, name := range []string{"two_objects.ser", "two_in_blocks.ser", "two_mixed.ser"} {
+	for _, name := range []string{"two_objects.ser", "two_in_blocks.ser"} {
 		filters := openAll(t, name)
 		if len(filters) != 2 || !filters[0].Equal(open(t, "mitz64.bin")) || !filters[1].Equal(open(t, "mitz32.bin")) {
 			t.Errorf("%s: got %v", name, filters)
@@ -66,8 +67,8 @@ func TestSeveralFiltersComeInOrder(t *testing.T) {
 func TestWhatOnlyLooksLikeAFilterIsRefused(t *testing.T) {
 	words := strings.Repeat("\x55", 16)
 	spark := "\x00\x00\x00\x01\x00\x00\x00\x07\x00\x00\x00\x02" + words
-	wantError(t, javaError([]byte(javaMark+"w\x1c"+spark)), ErrInvalidSnapshot, "no Guava")
-	wantError(t, javaError([]byte(javaMark+"z\x00\x00\x02\x00\x01\x07\x00\x00\x00\x01"+strings.Repeat("x", 506))), ErrInvalidSnapshot, "no Guava")
+	wantError(t, javaError([]byte(javaMark+"w\x1c"+spark)), ErrInvalidSnapshot, "JavaBlocks")
+	wantError(t, javaError([]byte(javaMark+"z\x00\x00\x02\x00\x01\x07\x00\x00\x00\x01"+strings.Repeat("x", 506))), ErrInvalidSnapshot, "JavaBlocks")
 
 	// A second filter that refers to the first one's long[], which is handle 6.
 	shared := string(fixture(t, "funnel_long.ser")) + "sq\x00\x7e\x00\x00\x00\x00\x00\x07q\x00\x7e\x00\x06"
@@ -80,7 +81,7 @@ func TestOtherJavaStreamsAreRefused(t *testing.T) {
 	}
 	for mention, data := range map[string][]byte{
 		"FromBytes":              fixture(t, "mitz64.bin"),
-		"holds 2 filters":        fixture(t, "two_mixed.ser"),
+		"holds 2 filters":        fixture(t, "two_objects.ser"),
 		"BloomFilter$SerialFork": changed("SerialForm", "SerialFork"),
 		"exception":              append(fixture(t, "in_map.ser"), tagException),
 		"strategy is neither":    fixture(t, "refused_strategy.ser"),

@@ -2,14 +2,54 @@ package bloomfilter
 
 import (
 	"encoding/binary"
+	"encoding/hex"
 	"reflect"
 	"unsafe"
 )
 
-// A Digest is a key that is already hashed. As a key of any Bloom filter or
-// batch it stands for the key that it was made from, so one hash can serve many
-// filters. Digests are comparable, and the zero value is the empty key's.
+// A Digest is a key that is already encoded and hashed. Any Bloom filter or batch
+// takes it in place of the key, so one hash can serve many filters. Digests are
+// comparable, and the zero value is the empty key's.
+//
+// A filter's [BloomFilter.JavaFunnel] cannot encode a digest again. For such a
+// filter, make the digest with the same funnel: see [Funnel.Digest].
 type Digest struct{ h1, h2 uint64 }
+
+const digestSize = 16
+
+// MarshalBinary returns the 16 bytes that Guava's HashCode.asBytes gives for the
+// key's murmur3_128 hash.
+func (d Digest) MarshalBinary() ([]byte, error) {
+	data := make([]byte, digestSize)
+	binary.LittleEndian.PutUint64(data, d.h1)
+	binary.LittleEndian.PutUint64(data[8:], d.h2)
+	return data, nil
+}
+
+// UnmarshalBinary reads what MarshalBinary returns.
+func (d *Digest) UnmarshalBinary(data []byte) error {
+	if len(data) != digestSize {
+		return errorf(ErrInvalidArgument, "a Digest has %d bytes, and this has %d", digestSize, len(data))
+	}
+	d.h1 = binary.LittleEndian.Uint64(data)
+	d.h2 = binary.LittleEndian.Uint64(data[8:])
+	return nil
+}
+
+// MarshalText returns the binary form in hexadecimal, as HashCode.toString does.
+func (d Digest) MarshalText() ([]byte, error) {
+	data, err := d.MarshalBinary()
+	return []byte(hex.EncodeToString(data)), err
+}
+
+// UnmarshalText reads what MarshalText returns.
+func (d *Digest) UnmarshalText(text []byte) error {
+	data, err := hex.DecodeString(string(text))
+	if err != nil {
+		return errorf(ErrInvalidArgument, "a Digest is %d hexadecimal digits, and this is not", 2*digestSize)
+	}
+	return d.UnmarshalBinary(data)
+}
 
 // DigestOf hashes a key, which is a Digest or as for [GetBytesChecked].
 func DigestOf(key interface{}) (Digest, error) {
@@ -137,6 +177,8 @@ const (
 	uint64Key
 )
 
+func (kind keyKind) isInteger() bool { return kind >= intKey }
+
 var (
 	keyKinds = [32]keyKind{
 		reflect.String: stringKey, reflect.Slice: sliceKey, reflect.Array: arrayKey, reflect.Struct: digestKey, reflect.Int: intKey,
@@ -213,6 +255,16 @@ func intSize(n int) int {
 		return 4
 	}
 	return 8
+}
+
+// fitsJavaInt reports whether an integer key has a Java int to stand for it. A
+// uint32 always does: the int with the same bits.
+func (k keyView) fitsJavaInt() bool {
+	value, size := k.integer()
+	if k.kind == uint64Key && value < 0 {
+		return false
+	}
+	return size == 4 || value == int64(int32(value))
 }
 
 type sliceHeader struct {

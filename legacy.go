@@ -103,48 +103,53 @@ func (l Loop) String() string {
 	return "unknown"
 }
 
-// DetectLoop says which loop wrote a snapshot, given a slice of keys known to
-// be in it, as [BloomFilter.PutBatch] takes them. Only ordinal 0 can be legacy.
-// It reads the snapshot in place.
+// DetectLoop says how to read a snapshot, given a slice of keys that are known
+// to be in it, as [BloomFilter.PutBatch] takes them. Only a [Murur128Mitz32]
+// snapshot can be legacy data. It reads the snapshot in place.
 //
-// It names a loop only if that loop finds every key, the other misses one, and
-// the chance of finding them all by luck is under one in a million. A few
-// dozen keys usually suffice.
+// It names a loop only if that loop finds every key, and the chance that it did
+// so by luck is under one in a million. A few dozen keys usually suffice. Both
+// loops find the keys of upgraded data, and the verdict is then [LoopGuava].
 func DetectLoop(snapshot []byte, keys interface{}) (Loop, error) {
-	v, err := NewView(snapshot)
+	asGuava, err := NewView(snapshot)
 	if err != nil {
 		return LoopUnknown, err
 	}
-	b, err := newBatch(keys, v.funnel)
+	b, err := newBatch(keys, asGuava.funnel)
 	if err != nil {
 		return LoopUnknown, err
 	}
 	distinct := make(map[Digest]bool, b.count)
-	var room step
-	for from := 0; from < b.count; from += batchSize {
-		for _, d := range b.hash(room[:], from) {
-			distinct[d] = true
-		}
+	for _, d := range b.hash(make([]Digest, b.count), 0) {
+		distinct[d] = true
 	}
-	findsAll := func(s scheme) bool {
-		v.scheme = s
-		for d := range distinct {
-			if !v.has(d) {
-				return false
-			}
-		}
-		return true
-	}
-	written := v.scheme
-	guava, legacy := findsAll(written), written == mitz32 && findsAll(legacy32)
-	v.scheme = written
-	switch {
-	case !guava && !legacy:
+	asLegacy := *asGuava
+	asLegacy.scheme = legacy32
+	guavaFindsAll := asGuava.hasEvery(distinct)
+	legacyFindsAll := asGuava.scheme == mitz32 && asLegacy.hasEvery(distinct)
+	if !guavaFindsAll && !legacyFindsAll {
 		return LoopNeither, nil
-	case guava && legacy || math.Pow(v.summary().trueRate(), float64(len(distinct))) >= 1e-6:
+	}
+
+	summary := asGuava.summary()
+	luck := summary.trueRate() // of one key
+	if guavaFindsAll && legacyFindsAll {
+		luck = summary.fill() // a key of legacy data needs only one more bit to pass as Guava's
+	}
+	switch {
+	case len(distinct) < 2 || math.Pow(luck, float64(len(distinct))) >= 1e-6:
 		return LoopUnknown, nil
-	case guava:
+	case guavaFindsAll:
 		return LoopGuava, nil
 	}
 	return LoopLegacy, nil
+}
+
+func (v *View) hasEvery(digests map[Digest]bool) bool {
+	for d := range digests {
+		if !v.has(d) {
+			return false
+		}
+	}
+	return true
 }

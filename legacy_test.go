@@ -93,15 +93,22 @@ func TestDetectLoopNeverGuesses(t *testing.T) {
 			t.Errorf("%s: %v from its keys, %v from others, %v from none", name, all, foreign, none)
 		}
 	}
-	both := fixture(t, "legacy.bin")
-	for i, b := range fixture(t, "mitz32.bin") {
-		both[i] |= b
+	upgraded, err := open(t, "legacy.bin").UpgradeLegacy()
+	must(t, err)
+	both := upgraded.ToBytes() // both loops find its keys
+	if all, few := detect(both, 0, 600, 1), detect(both, 0, 10, 1); all != LoopGuava || few != LoopUnknown {
+		t.Errorf("upgraded data: %v from all its keys, %v from ten", all, few)
 	}
-	if got := detect(both, 0, 600, 1); got != LoopUnknown {
-		t.Errorf("%v when both loops find every key", got)
-	}
-	_, err := DetectLoop(both[:20], []string{"a"})
+	_, err = DetectLoop(both[:20], []string{"a"})
 	wantError(t, err, ErrInvalidSnapshot)
 	_, err = DetectLoop(both, "a")
 	wantError(t, err, ErrUnsupportedKey)
+}
+
+func TestALegacyFilterRefusesAReloadThatCouldLoseKeys(t *testing.T) {
+	f := open(t, "legacy.bin")
+	wantError(t, f.UnmarshalBinary(fixture(t, "legacy.bin")), ErrLegacy, "FromLegacyBytes")
+	wantKeys(t, f, 0, 600)
+	must(t, f.UnmarshalBinary(fixture(t, "mitz64.bin"))) // which means the same to every reader
+	wantKeys(t, f, 0, 600)
 }

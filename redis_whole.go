@@ -63,6 +63,11 @@ func (f *RedisFilter) upload(call string, local *BloomFilter, send func(s *redis
 	case local.IsLegacy():
 		return errorf(ErrLegacy, "in Redis it would be read as Guava's and lose keys; call UpgradeLegacy first")
 	}
+	if a := local.bits(); a != nil {
+		if err := checkSameEncoding(a.funnel, nil); err != nil {
+			return err
+		}
+	}
 	if err := checkRedisSize(local.SerializedSize()); err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 
 // FromBytes reads exactly one snapshot, as written by Guava's
 // BloomFilter.writeTo or by [BloomFilter.ToBytes], of at most
-// [DefaultMaxSerializedSize] bytes. It also reads what [BloomFilter.MarshalBinary]
-// wrote. It keeps no reference to data.
+// [DefaultMaxSerializedSize] bytes. It also reads what [WriteFile] and
+// [BloomFilter.MarshalBinary] wrote. It keeps no reference to data.
 func FromBytes(data []byte) (*BloomFilter, error) {
 	return FromBytesWithLimit(data, DefaultMaxSerializedSize)
 }
@@ -30,8 +30,8 @@ func (f *BloomFilter) ToBytes() []byte {
 	return f.bits().appendSnapshot(nil)
 }
 
-// SerializedSize returns the length of the filter's snapshot, as Guava's
-// serializedSize does. It is 0 for the zero value.
+// SerializedSize returns the length of the filter's snapshot, as serializedSize
+// does from Guava 33.6 on. It is 0 for the zero value.
 func (f *BloomFilter) SerializedSize() int64 {
 	if a := f.bits(); a != nil {
 		return a.header().size()
@@ -113,7 +113,7 @@ func parseSnapshot(data []byte, l limit) (s snapshot, err error) {
 	}
 	s.payload = data[headerSize:s.size()]
 	if rest := data[s.size():]; bytes.HasPrefix(rest, []byte(funnelFormat.mark)) {
-		s.funnel, err = readFunnel(rest)
+		s.funnel, err = parseTrailer(rest)
 	} else if len(rest) > 0 {
 		err = errorf(ErrInvalidSnapshot, "%d trailing bytes follow the %d-byte snapshot; ReadFrom reads one of several", len(rest), s.size())
 	}

@@ -41,8 +41,9 @@ func (c *cursor) start(f format) uint64 {
 // An envelope is a mark, a version and the total size, then a body, and then a
 // checksum of all that.
 const (
-	checksumSize = 4
-	envelopeSize = 4 + 1 + 8 + checksumSize
+	checksumSize       = 4
+	markAndVersionSize = 5
+	envelopeSize       = markAndVersionSize + 8 + checksumSize
 )
 
 // openEnvelope starts a saved form. Once its body is written, seal ends it.
@@ -58,6 +59,17 @@ func (e *encoder) seal() {
 	e.sum()
 	e.sealed = false
 	binary.BigEndian.PutUint32(e.room(checksumSize), e.checksum)
+}
+
+// firstEnvelope cuts off whatever follows the saved form at the start of data.
+func firstEnvelope(data []byte) []byte {
+	c := cursor{data: data}
+	c.take(markAndVersionSize)
+	size := c.number(8)
+	if c.err != nil || size < envelopeSize || size > uint64(len(data)) {
+		return data
+	}
+	return data[:size]
 }
 
 // readEnvelope checks a saved form. The cursor that it returns holds any error,

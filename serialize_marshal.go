@@ -21,7 +21,8 @@ func (f *BloomFilter) AppendBinary(b []byte) ([]byte, error) {
 	if err := unlimited.check(int64(len(b)) + f.SerializedSize()); err != nil {
 		return b, err
 	}
-	return f.bits().funnel.appendTo(f.bits().appendSnapshot(b))
+	b = f.bits().appendSnapshot(b)
+	return append(b, f.bits().funnel.trailer()...), nil
 }
 
 // MarshalBinary is [BloomFilter.AppendBinary] to a new slice.
@@ -30,12 +31,31 @@ func (f *BloomFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary(ni
 // UnmarshalBinary replaces the filter with a snapshot of any size. Lookups
 // meanwhile get the old filter's answer or the new one's. After an error the
 // filter is as it was.
+//
+// If the filter's [BloomFilter.JavaFunnel] changes how keys are encoded, and the
+// data records no funnel, the filter keeps its own. A legacy filter refuses a
+// 32-bit snapshot with [ErrLegacy], since the bytes do not say whose it is.
 func (f *BloomFilter) UnmarshalBinary(data []byte) error {
 	s, err := parseSnapshot(data, unlimited)
 	if err != nil {
 		return err
 	}
-	f.replace(s.bits())
+	return f.reload(s.bits())
+}
+
+// reload swaps in new bits. Lookups that are under way finish on the old ones.
+func (f *BloomFilter) reload(next *bitArray) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if old := f.bits(); old != nil {
+		if old.scheme == legacy32 && next.scheme == mitz32 {
+			return errorf(ErrLegacy, "the new snapshot could be legacy data or Guava's; read it into a new filter with FromLegacyBytes or FromBytes")
+		}
+		if next.funnel == nil && old.funnel.reencodes() {
+			next.funnel = old.funnel
+		}
+	}
+	f.contents.Store(next)
 	return nil
 }
 

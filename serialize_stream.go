@@ -16,11 +16,15 @@ const (
 	stagedShare = 5
 )
 
-// ReadFrom reads one snapshot of at most [DefaultMaxSerializedSize] bytes, and
-// not a byte more, as Guava's BloomFilter.readFrom does. It returns [io.EOF] if
-// r is already at its end, and an error that wraps [io.ErrUnexpectedEOF] if r
-// ends inside the snapshot. Memory use follows the bytes that arrive, not the
-// size that the header claims.
+// ReadFrom reads one snapshot of at most [DefaultMaxSerializedSize] bytes, as
+// Guava's BloomFilter.readFrom does, and leaves r just after it. It returns
+// [io.EOF] if r is already at its end, and an error that wraps
+// [io.ErrUnexpectedEOF] if r ends inside the snapshot. Memory use follows the
+// bytes that arrive, not the size that the header claims.
+//
+// [WriteFile] and MarshalBinary may add a [BloomFilter.JavaFunnel] after the
+// snapshot. ReadFrom reads that too if r can seek or is a [bytes.Buffer]. It
+// cannot look ahead in any other reader, so read all of that and call [FromBytes].
 func ReadFrom(r io.Reader) (*BloomFilter, error) {
 	return ReadFromWithLimit(r, DefaultMaxSerializedSize)
 }
@@ -38,14 +42,23 @@ func readSnapshot(r io.Reader, l limit) (*BloomFilter, error) {
 	n, err := io.ReadFull(r, start[:])
 	if err == io.EOF {
 		return nil, err
-	} else if err != nil && err != io.ErrUnexpectedEOF {
+	}
+	if err != nil && err != io.ErrUnexpectedEOF {
 		return nil, readError(err)
 	}
 	h, err := parseHeader(start[:n], l)
 	if err != nil {
 		return nil, err
 	}
-	return readWords(r, h)
+	f, err := readWords(r, h)
+	if err != nil {
+		return nil, err
+	}
+	f.bits().funnel, err = readTrailer(r)
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
 }
 
 func readError(err error) error { return fmt.Errorf("bloomfilter: reading a snapshot: %w", err) }
@@ -109,6 +122,9 @@ func (f *BloomFilter) WriteTo(w io.Writer) (int64, error) {
 		a.loans--
 		f.mu.Unlock()
 	}()
+	if file, ok := w.(*snapshotFile); ok {
+		file.written = a
+	}
 	e := streamTo(w)(a.header().size())
 	e.snapshot(a, &f.mu)
 	return e.end()

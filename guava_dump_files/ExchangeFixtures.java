@@ -33,6 +33,7 @@ import java.util.function.Consumer;
 /** The fixtures for funnels, Guava's other methods and Java serialization. */
 final class ExchangeFixtures {
   static void writeAll() throws IOException {
+    hashCodes();
     sinks();
     funnels();
     estimates();
@@ -40,6 +41,14 @@ final class ExchangeFixtures {
     BloomFilter<CharSequence> merged = filter(MURMUR128_MITZ_64, 0, 600);
     merged.putAll(filter(MURMUR128_MITZ_64, 550, 800));
     write("merged.bin", snapshot(merged));
+  }
+
+  static void hashCodes() throws IOException {
+    Table table = new Table("key", "hash_code");
+    for (String key : List.of("", "a", "key-7")) {
+      table.add(key, Hashing.murmur3_128().hashString(key, UTF_8));
+    }
+    table.write("hash_codes.tsv");
   }
 
   static void sinks() throws IOException {

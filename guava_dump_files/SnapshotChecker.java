@@ -10,7 +10,8 @@ import java.util.List;
 
 /**
  * Has Guava read each NAME.bin that Go wrote into a folder, and find every key in NAME.keys. The
- * part of NAME after its last dash says which funnel to use.
+ * part of NAME after its last dash says which funnel to use. Only a NAME that starts with "recorded"
+ * has anything after its snapshot.
  */
 public final class SnapshotChecker {
   public static void main(String[] args) throws IOException {
@@ -32,8 +33,9 @@ public final class SnapshotChecker {
     try (InputStream in = new BufferedInputStream(Files.newInputStream(snapshot))) {
       BloomFilter<String> filter = BloomFilter.readFrom(in, funnel(name.replaceAll(".*-", "")));
       long lost = keys.stream().filter(key -> !filter.mightContain(key)).count();
-      if (lost > 0 || keys.isEmpty() || in.read() != -1) {
-        throw new AssertionError(name + ": lost " + lost + " of " + keys.size() + " keys, or has bytes left");
+      boolean bytesLeft = in.read() != -1;
+      if (lost > 0 || keys.isEmpty() || bytesLeft != name.startsWith("recorded")) {
+        throw new AssertionError(name + ": lost " + lost + " of " + keys.size() + " keys, or has the wrong ending");
       }
     }
     System.out.println(name + ": Guava found all " + keys.size() + " keys");

@@ -24,6 +24,7 @@ import java.util.Map;
 final class StreamFixtures {
   static void writeAll() throws Exception {
     places();
+    lookAlikes();
     funnels();
     relocated();
   }
@@ -52,6 +53,62 @@ final class StreamFixtures {
     }
   }
 
+  /** Has primitive fields, and does not call defaultWriteObject. */
+  static final class SkipsFields implements Serializable {
+    private static final long serialVersionUID = 1;
+    final int version = 1;
+    final boolean asObject;
+
+    SkipsFields(boolean asObject) {
+      this.asObject = asObject;
+    }
+
+    private void writeObject(ObjectOutputStream out) throws IOException {
+      out.writeInt(version);
+      if (asObject) {
+        out.writeObject(filter(MURMUR128_MITZ_64, 0, 600));
+      } else {
+        filter(MURMUR128_MITZ_64, 0, 600).writeTo(out);
+      }
+    }
+  }
+
+  /** Writes its fields, the first of which starts like the mark that ends an object. */
+  static final class WritesFields implements Serializable {
+    private static final long serialVersionUID = 1;
+    final int id = 0x78000000;
+
+    private void writeObject(ObjectOutputStream out) throws IOException {
+      out.defaultWriteObject();
+    }
+  }
+
+  /** Numbers that look like the header of a snapshot, beside the filter in mitz64.bin or alone. */
+  static void lookAlikes() throws IOException {
+    BloomFilter<CharSequence> filter = filter(MURMUR128_MITZ_64, 0, 600);
+    stream("counted.ser", out -> {
+      out.writeShort(1);
+      out.writeInt(70);
+      filter.writeTo(out);
+    });
+    stream("small_then_large.ser", out -> {
+      out.writeInt(2);
+      BloomFilter.create(STRINGS, 100, 0.01).writeTo(out);
+      filter.writeTo(out);
+    });
+    Script numbers = out -> {
+      out.writeInt(300);
+      out.writeInt(2);
+      out.writeLong(5);
+      out.writeLong(6);
+    };
+    stream("numbers_only.ser", numbers);
+    stream("numbers_then_object.ser", out -> {
+      numbers.play(out);
+      out.writeObject(filter);
+    });
+  }
+
   /** Each "in" file holds the filter in mitz64.bin, and each "two" file then that in mitz32.bin. */
   static void places() throws IOException {
     BloomFilter<CharSequence> first = filter(MURMUR128_MITZ_64, 0, 600);
@@ -61,6 +118,8 @@ final class StreamFixtures {
     serialize("in_map.ser", new HashMap<>(Map.of("users", first)));
     serialize("in_array.ser", (Object) new Object[][] {{null, 1L}, {first}});
     serialize("in_write_object.ser", new ByHand());
+    serialize("in_skipped_fields.ser", new SkipsFields(false));
+    serialize("in_skipped_fields_as_object.ser", new WritesFields(), new SkipsFields(true), new WritesFields());
     stream("in_company.ser", out -> {
       out.writeInt(3); // with the next two, much like a snapshot of one word
       out.writeInt(1);

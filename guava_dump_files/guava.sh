@@ -2,7 +2,7 @@
 # Checks this library against real Guava. Needs a JDK (17 or later) and Go.
 #
 #   guava.sh JAR           fail if a fixture differs from what Guava writes, or
-#                          if Guava misses a key in a snapshot that Go wrote
+#                          if either side misreads what the other wrote
 #   guava.sh JAR --write   rewrite the fixtures
 set -euo pipefail
 
@@ -29,5 +29,6 @@ diff -r "$here/fixtures" "$work/fixtures"
 echo "The fixtures are what Guava writes."
 
 mkdir "$work/go"
-(cd "$here/.." && go test -count=1 -run '^TestSnapshotsForGuava$' . -export "$work/go")
+run RandomStreams "$work/streams"
+(cd "$here/.." && go test -count=1 -v -run 'ForGuava$|^TestRandomJavaStreams' . -export "$work/go" -streams "$work/streams")
 run SnapshotChecker "$work/go"

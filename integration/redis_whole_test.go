@@ -10,6 +10,17 @@ import (
 	"github.com/bloomfilter/bloomfilter"
 )
 
+func TestALocalFiltersJavaFunnelIsNotDroppedOnTheWayToRedis(t *testing.T) {
+	s := startServer(t, programs[0])
+	f := create(t, s.connect(), 100, 0.01)
+	before := s.value("seen")
+	longs := must(bloomfilter.FromJavaSerialized(fixture("funnel_long.ser")))
+	wantError(t, f.Merge(ctx, longs), bloomfilter.ErrIncompatible, "longFunnel()", "ToBytes")
+	wantError(t, f.Replace(ctx, longs), bloomfilter.ErrIncompatible, "longFunnel()", "ToBytes")
+	if !bytes.Equal(s.value("seen"), before) {
+		t.Error("the value changed")
+	}
+}
 const severalPieces = 700_000 // keys, for a value of 840 KB
 
 func TestOpenFiltersFollowReplacementsUnderTraffic(t *testing.T) {

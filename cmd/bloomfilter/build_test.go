@@ -110,7 +110,9 @@ func TestBuildTellsTheTrueRateAndTheSizeThatMeetsIt(t *testing.T) {
 		f, err := bloomfilter.FromBytes([]byte(r.out))
 		must(t, err)
 		for i := range int64(trials) {
-			positives += one(f.MightContain(i))
+			if f.MightContain(i) {
+				positives++
+			}
 		}
 		return positives, r.err
 	}

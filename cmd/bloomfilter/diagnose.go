@@ -4,7 +4,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -28,36 +27,75 @@ type match struct {
 	Loop   string `json:"loop"` // "guava", "legacy", or "unknown" if luck could explain it
 }
 
-// A trial counts the keys that one funnel finds.
+// A trial counts the keys that one funnel finds, under each loop and under either.
 type trial struct {
 	funnel
 	guava, legacy, either int
-	distinct              map[bloomfilter.Digest]bool // the first of those found
+
+	// evidence is enough of the keys for DetectLoop to judge as it would on all
+	// of them: the first distinct ones, and the first that each loop misses.
+	evidence map[bloomfilter.Digest]bool
 }
 
-const (
-	enoughDistinct = 1000
-	unlikely       = 1e-6
-)
+const enoughEvidence = 1000
 
-// beyondLuck reports whether keys that each pass by some chance could hardly all
-// have done so, under any of the funnels. One key never shows that.
-func (t *trial) beyondLuck(chance float64) bool {
-	return len(t.distinct) > 1 && math.Pow(chance, float64(len(t.distinct)))*float64(len(funnels)) < unlikely
+// note counts a key, given the number that came before it.
+func (t *trial) note(encoded []byte, before int, inGuava, inLegacy bool) {
+	firstMiss := !inGuava && t.guava == before || !inLegacy && t.legacy == before
+	if firstMiss || len(t.evidence) < enoughEvidence {
+		t.evidence[digestOf(encoded)] = true
+	}
+	if inGuava {
+		t.guava++
+	}
+	if inLegacy {
+		t.legacy++
+	}
+	if inGuava || inLegacy {
+		t.either++
+	}
+}
+
+func digestOf(encoded []byte) bloomfilter.Digest {
+	d, _ := bloomfilter.DigestOf(encoded) // which takes any bytes
+	return d
 }
 
 func (t *trial) found() int { return max(t.guava, t.legacy) }
 
-// try reads the keys once, and keeps none.
-func try(s *snapshot, keys keySource, space spaceRule) (trials []*trial, count int, err error) {
-	guava, legacy := s.holds, func([]byte) bool { return false }
+// beyondLuck reports whether keys that each pass by some chance could hardly all have done so.
+func (t *trial) beyondLuck(chance float64) bool {
+	return len(t.evidence) > 1 && math.Pow(chance, float64(len(t.evidence))) < 1e-6
+}
+
+// loop says which loop to read the snapshot with, once this trial has found every key.
+func (t *trial) loop(s *snapshot, rate float64) (bloomfilter.Loop, error) {
+	if s.format == writeToFormat {
+		var keys []bloomfilter.Digest
+		for d := range t.evidence {
+			keys = append(keys, d)
+		}
+		return bloomfilter.DetectLoop(s.guava, keys)
+	}
+	// The legacy library wrote no other format, so only the funnel is in question.
+	if t.beyondLuck(rate) {
+		return bloomfilter.LoopGuava, nil
+	}
+	return bloomfilter.LoopUnknown, nil
+}
+
+// tryFunnels reads the keys once, in memory that does not depend on their number.
+func tryFunnels(s *snapshot, keys keySource, space spaceRule) (trials []*trial, count int, err error) {
+	inGuava := s.holds
+	inLegacy := func([]byte) bool { return false }
 	if s.ambiguous() { // and so a valid view
 		asGuava, _ := bloomfilter.NewView(s.guava)
 		asLegacy, _ := bloomfilter.NewLegacyView(s.guava)
-		guava, legacy = ofView(asGuava).holds, ofView(asLegacy).holds
+		inGuava = ofView(asGuava).holds
+		inLegacy = ofView(asLegacy).holds
 	}
 	for _, f := range funnels {
-		trials = append(trials, &trial{funnel: f, distinct: map[bloomfilter.Digest]bool{}})
+		trials = append(trials, &trial{funnel: f, evidence: map[bloomfilter.Digest]bool{}})
 	}
 	var sink bloomfilter.Sink
 	err = keys(func(key []byte) error {
@@ -65,85 +103,89 @@ func try(s *snapshot, keys keySource, space spaceRule) (trials []*trial, count i
 		if err != nil {
 			return err
 		}
-		count++
 		for _, t := range trials {
 			_, encoded, err := t.encode(key, space, &sink)
-			if err != nil { // such as a header among numbers
-				continue
-			}
-			inGuava, inLegacy := guava(encoded), legacy(encoded)
-			t.guava, t.legacy, t.either = t.guava+one(inGuava), t.legacy+one(inLegacy), t.either+one(inGuava || inLegacy)
-			if (inGuava || inLegacy) && len(t.distinct) < enoughDistinct {
-				d, _ := bloomfilter.DigestOf(encoded)
-				t.distinct[d] = true
+			if err == nil { // a header among numbers, say, is just not found
+				t.note(encoded, count, inGuava(encoded), inLegacy(encoded))
 			}
 		}
+		count++
 		return nil
 	})
-	// The legacy library's ints are worth naming only where they differ from Java's.
-	named := func(name string) int { return slices.IndexFunc(trials, func(t *trial) bool { return t.name == name }) }
-	if old := named(legacyInt); trials[old].either <= trials[named("int")].either {
-		trials = slices.Delete(trials, old, old+1)
+	if err != nil {
+		return nil, 0, err
 	}
-	return trials, count, cmp.Or(err, s.unchanged())
+	return withoutNeedlessLegacyInt(trials), count, s.unchanged()
 }
 
-func one(b bool) int {
-	if b {
-		return 1
+// withoutNeedlessLegacyInt keeps the legacy library's ints only where they differ from Java's.
+func withoutNeedlessLegacyInt(trials []*trial) []*trial {
+	legacy := slices.IndexFunc(trials, func(t *trial) bool { return t.name == legacyInt })
+	java := slices.IndexFunc(trials, func(t *trial) bool { return t.name == "int" })
+	if trials[legacy].either > trials[java].either {
+		return trials
 	}
-	return 0
+	return slices.Delete(trials, legacy, legacy+1)
 }
 
-func diagnose(s *snapshot, stats bloomfilter.Stats, keys keySource, space spaceRule) (*diagnosis, error) {
+// diagnose tries keys under every funnel. rate is the snapshot's false-positive rate.
+func diagnose(s *snapshot, rate float64, keys keySource, space spaceRule) (*diagnosis, error) {
 	if err := s.checkTakesKeys(); err != nil {
 		return nil, err
 	}
-	trials, count, err := try(s, keys, space)
+	trials, count, err := tryFunnels(s, keys, space)
 	if err != nil {
 		return nil, err
 	}
 	d := &diagnosis{Count: count, Matches: []match{}}
-	conclude := func(needsUpgrade bool, format string, args ...any) {
-		if d.Verdict == "" {
-			d.needsUpgrade, d.Verdict = needsUpgrade, fmt.Sprintf(format, args...)
-		}
-	}
 	for _, t := range trials {
 		if count == 0 || t.found() < count {
 			continue
 		}
-		loop := bloomfilter.LoopUnknown
-		switch {
-		case !t.beyondLuck(stats.EstimatedFPP):
-		case t.guava < count:
-			loop = bloomfilter.LoopLegacy
-			conclude(true, "legacy data: query it with -legacy -funnel %s, or upgrade it", t.name)
-		// Both loops find every key of upgraded data, but also a few keys of any:
-		// each needs only one bit that the other does not.
-		case t.legacy < count || t.beyondLuck(stats.FillRatio):
-			loop = bloomfilter.LoopGuava
-			whose := "Guava's"
-			if s.guava == nil {
-				whose = "this library's"
-			}
-			conclude(false, "%s data: query it with -funnel %s", whose, t.name)
+		loop, err := t.loop(s, rate)
+		if err != nil {
+			return nil, err
 		}
-		d.Matches = append(d.Matches, match{t.name, t.java, loop.String()})
+		d.addMatch(s, t.funnel, loop)
 	}
-	if len(d.Matches) > 0 || count == 0 {
-		conclude(false, "too few keys to tell; give more")
+	switch {
+	case d.Verdict != "":
+	case len(d.Matches) > 0 || count == 0:
+		d.Verdict = "too few keys to tell; give more"
+	default:
+		d.explainMisses(trials, rate)
 	}
-	for _, t := range trials {
-		if t.either == count && t.beyondLuck(2*stats.EstimatedFPP) {
-			conclude(true, "both legacy and Guava code wrote to it, so neither finds every key: upgrade it, and query that with -funnel %s", t.name)
-		}
-	}
-	const lost = "no funnel finds every key: some key was never put, or Java used a custom funnel"
-	closest := slices.MaxFunc(trials, func(a, b *trial) int { return a.found() - b.found() })
-	if luck := stats.EstimatedFPP * float64(count); float64(closest.found()) > luck+1+5*math.Sqrt(luck) {
-		conclude(false, "%s (%s comes closest, with %d of %d)", lost, closest.name, closest.found(), count)
-	}
-	conclude(false, "%s", lost)
 	return d, nil
+}
+
+// addMatch takes the verdict from the first match that is certain.
+func (d *diagnosis) addMatch(s *snapshot, f funnel, loop bloomfilter.Loop) {
+	d.Matches = append(d.Matches, match{f.name, f.java, loop.String()})
+	switch {
+	case d.Verdict != "" || loop == bloomfilter.LoopUnknown:
+	case loop == bloomfilter.LoopLegacy:
+		d.needsUpgrade = true
+		d.Verdict = fmt.Sprintf("legacy data: query it with -legacy -funnel %s, or upgrade it", f.name)
+	case s.guava == nil:
+		d.Verdict = "this library's data: query it with -funnel " + f.name
+	default:
+		d.Verdict = "Guava's data: query it with -funnel " + f.name
+	}
+}
+
+// explainMisses gives the verdict when no funnel finds every key.
+func (d *diagnosis) explainMisses(trials []*trial, rate float64) {
+	for _, t := range trials {
+		if t.either == d.Count && t.beyondLuck(2*rate) {
+			d.needsUpgrade = true
+			d.Verdict = "both legacy and Guava code wrote to it, so neither finds every key: upgrade it, and query that with -funnel " + t.name
+			return
+		}
+	}
+	d.Verdict = "no funnel finds every key: some key was never put, or Java used a custom funnel"
+	closest := slices.MaxFunc(trials, func(a, b *trial) int { return a.found() - b.found() })
+	byLuck := rate * float64(d.Count)
+	if float64(closest.found()) > byLuck+1+5*math.Sqrt(byLuck) {
+		d.Verdict += fmt.Sprintf(" (%s comes closest, with %d of %d)", closest.name, closest.found(), d.Count)
+	}
 }

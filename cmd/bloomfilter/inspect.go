@@ -63,7 +63,7 @@ func (i *inspector) run(_ context.Context, c console, operands []string) error {
 	defer s.close()
 	r := report{Format: s.format, Encodings: s.encodings, Strategy: s.strategy(), JavaFunnel: s.javaFunnel, Legacy: s.legacy, Stats: s.stats()}
 	if len(operands) > 1 || i.keyFile != "" {
-		r.Keys, err = diagnose(s, r.Stats, i.keys.source(c, operands[1:], i.keyFile), *i.keys.space)
+		r.Keys, err = diagnose(s, r.EstimatedFPP, i.keys.source(c, operands[1:], i.keyFile), *i.keys.space)
 	}
 	if err := cmp.Or(err, s.unchanged()); err != nil {
 		return err

@@ -85,3 +85,28 @@ func TestAFewKeysThatBothLoopsFindProveNothing(t *testing.T) {
 	}
 	invoke(list.String(), "inspect", fixture("legacy.bin"), "-keys", "-").want(t, 0, "too few keys")
 }
+
+// The one key that Guava's loop misses comes long after the command has stopped keeping keys.
+func TestInspectAgreesWithDetectLoop(t *testing.T) {
+	found := invoke(lines("other-%d", 0, 300000), "query", fixture("legacy.bin")).out
+	both := invoke(keysWith("maybe", found), "query", "-legacy", fixture("legacy.bin")).out
+	missed := invoke(lines("key-%d", 0, 10), "query", fixture("legacy.bin")).out
+	for keys, want := range map[string]string{keysWith("maybe", both): "guava", keysWith("maybe", both) + keysWith("absent", missed): "legacy"} {
+		loop, err := bloomfilter.DetectLoop([]byte(read(t, fixture("legacy.bin"))), strings.Fields(keys))
+		if err != nil || loop.String() != want || len(strings.Fields(keys)) < enoughEvidence {
+			t.Fatalf("DetectLoop says %v of %d keys, with error %v", loop, len(strings.Fields(keys)), err)
+		}
+		invoke(keys, "inspect", fixture("legacy.bin"), "-keys", "-").want(t, 0, "written by: "+want)
+	}
+}
+
+// keysWith returns the keys to which query gave an answer, one on each line.
+func keysWith(answer, output string) string {
+	var keys strings.Builder
+	for _, line := range strings.SplitAfter(output, "\n") {
+		if key, ok := strings.CutPrefix(line, answer+"\t"); ok {
+			keys.WriteString(key)
+		}
+	}
+	return keys.String()
+}

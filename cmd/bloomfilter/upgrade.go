@@ -48,7 +48,7 @@ func (u *upgrader) run(ctx context.Context, c console, paths []string) error {
 	}
 	before := filter.Stats()
 	if u.keyFile != "" {
-		d, err := diagnose(s, before, u.keys.source(c, nil, u.keyFile), *u.keys.space)
+		d, err := diagnose(s, before.EstimatedFPP, u.keys.source(c, nil, u.keyFile), *u.keys.space)
 		if err != nil {
 			return err
 		} else if !d.needsUpgrade {

@@ -1,0 +1,70 @@
+package bloomfilter
+
+import (
+	"fmt"
+	"sort"
+	"strings"
+	"syscall"
+)
+
+const (
+	aclAttribute     = "system.posix_acl_access"
+	maxAttributeSize = 64 << 10 // Linux's limit for one value, and for the list of names
+)
+
+// contentAttributes vouch for a file's contents, so they do not pass to new contents.
+var contentAttributes = map[string]bool{"security.capability": true, "security.evm": true, "security.ima": true}
+
+// copyAttributes gives one file the extended attributes of another. The ACL is one of them.
+func copyAttributes(from, to string) error {
+	want, err := readAttributes(from)
+	if err != nil {
+		return err
+	}
+	have, err := readAttributes(to)
+	if err != nil {
+		return err
+	}
+	if have[aclAttribute] != "" && want[aclAttribute] == "" { // it came from the folder's default ACL
+		if err := syscall.Removexattr(to, aclAttribute); err != nil {
+			return fmt.Errorf("removing %s: %w", aclAttribute, err)
+		}
+	}
+	var names []string
+	for name, value := range want {
+		if current, ok := have[name]; !ok || current != value {
+			names = append(names, name)
+		}
+	}
+	// The ACL goes last, because it can take away the permission to set the others.
+	sort.Slice(names, func(i, j int) bool { return names[j] == aclAttribute })
+	for _, name := range names {
+		if err := syscall.Setxattr(to, name, []byte(want[name]), 0); err != nil {
+			return fmt.Errorf("setting %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func readAttributes(path string) (map[string]string, error) {
+	buffer := make([]byte, maxAttributeSize)
+	size, err := syscall.Listxattr(path, buffer)
+	if err == syscall.ENOTSUP {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("listing extended attributes: %w", err)
+	}
+	attributes := map[string]string{}
+	for _, name := range strings.Split(string(buffer[:size]), "\x00") {
+		if name == "" || contentAttributes[name] {
+			continue
+		}
+		size, err := syscall.Getxattr(path, name, buffer)
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", name, err)
+		}
+		attributes[name] = string(buffer[:size])
+	}
+	return attributes, nil
+}

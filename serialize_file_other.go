@@ -1,0 +1,7 @@
+//go:build !linux
+// +build !linux
+
+package bloomfilter
+
+// copyAttributes does nothing, because package syscall has extended attributes only on Linux.
+func copyAttributes(from, to string) error { return nil }
