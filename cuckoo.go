@@ -2,6 +2,7 @@ package bloomfilter
 
 import (
 	"encoding/binary"
+	"io"
 	"math/bits"
 	"sync"
 	"sync/atomic"
@@ -264,4 +265,118 @@ func (c *cuckoo) tabulate() *offsetTable {
 		table[fingerprint] = uint32(c.hashOffset(uint64(fingerprint)))
 	}
 	return table
+}
+
+// ToBytes returns the data of a yellowstone-grpc CuckooFilter message. That
+// leaves out the seed, which MarshalBinary keeps.
+func (f *CuckooFilter) ToBytes() []byte {
+	c := f.state()
+	if c == nil {
+		panic(ErrUninitialized)
+	}
+	data := make([]byte, 8*len(c.buckets.words))
+	f.encode(c, data)
+	return data
+}
+
+// encode holds the lock throughout, since an insert can move a fingerprint
+// from a bucket that is yet to be read into one that has been.
+func (f *CuckooFilter) encode(c *cuckoo, dst []byte) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for i, bucket := range c.buckets.words {
+		binary.LittleEndian.PutUint64(dst[8*i:], bucket)
+	}
+}
+
+// MarshalBinary returns the filter's versioned, checksummed saved form.
+func (f *CuckooFilter) MarshalBinary() ([]byte, error) {
+	c := f.state()
+	if c == nil {
+		return nil, ErrUninitialized
+	}
+	size := 8 * len(c.buckets.words)
+	e := appendTo(nil).openEnvelope(cuckooFormat, 16+int64(size))
+	e.numbers(int64(SipHash), int64(c.seed))
+	f.encode(c, e.room(size))
+	e.seal()
+	return e.appended(nil)
+}
+
+// WriteTo writes what MarshalBinary returns, for [WriteFile].
+func (f *CuckooFilter) WriteTo(w io.Writer) (int64, error) {
+	data, err := f.MarshalBinary()
+	e := encoder{w: w, buffer: data, err: err}
+	return e.end()
+}
+
+// UnmarshalBinary replaces the filter, its seed included, with a saved one of
+// any size. After an error the filter is as it was.
+func (f *CuckooFilter) UnmarshalBinary(data []byte) error {
+	c, _ := readEnvelope(data, cuckooFormat)
+	algorithm, seed := c.number(8), c.number(8)
+	if algorithm != uint64(SipHash) || c.remaining() == 0 {
+		c.invalid("the filter has no buckets, or an unknown hash algorithm")
+	}
+	if c.err != nil {
+		return c.err
+	}
+	restored, err := decodeCuckoo(c.take(uint64(c.remaining())), seed, SipHash, unlimited)
+	if err == nil {
+		f.replace(restored)
+	}
+	return err
+}
+
+// MarshalText returns the saved form in standard, padded base64.
+func (f *CuckooFilter) MarshalText() ([]byte, error) { return appendText(nil, f) }
+
+// UnmarshalText is [CuckooFilter.UnmarshalBinary] for base64.
+func (f *CuckooFilter) UnmarshalText(text []byte) error { return unmarshalText(text, f) }
+
+// A sipState is SipHash-2-4, by Aumasson and Bernstein, between two words of input.
+type sipState struct{ v0, v1, v2, v3 uint64 }
+
+func newSipState(k0, k1 uint64) sipState {
+	return sipState{k0 ^ 0x736f6d6570736575, k1 ^ 0x646f72616e646f6d, k0 ^ 0x6c7967656e657261, k1 ^ 0x7465646279746573}
+}
+
+// sum hashes data, after its length as one word if prefixed is set.
+func (s sipState) sum(data []byte, prefixed bool) uint64 {
+	v0, v1, v2, v3 := s.v0, s.v1, s.v2, s.v3
+	size := len(data)
+	var last uint64
+	if size >= 8 {
+		last = lastBytes(data, size&7)
+	} else {
+		last = shortWord(data)
+	}
+	word := uint64(size)
+	if prefixed {
+		last |= uint64(size+8) << 56
+		v0, v1, v2, v3 = sipRound(sipRound(v0, v1, v2, v3^word))
+		v0 ^= word
+	} else {
+		last |= uint64(size) << 56
+	}
+	for i := 0; i < size-7; i += 8 {
+		word = binary.LittleEndian.Uint64(data[i : i+8 : size])
+		v0, v1, v2, v3 = sipRound(sipRound(v0, v1, v2, v3^word))
+		v0 ^= word
+	}
+	v0, v1, v2, v3 = sipRound(sipRound(v0, v1, v2, v3^last))
+	v0, v1, v2, v3 = sipRound(sipRound(v0^last, v1, v2^0xff, v3))
+	v0, v1, v2, v3 = sipRound(sipRound(v0, v1, v2, v3))
+	return v0 ^ v1 ^ v2 ^ v3
+}
+
+// sipRound is written to stay within the compiler's budget for inlining.
+func sipRound(v0, v1, v2, v3 uint64) (_, _, _, _ uint64) {
+	v0 += v1
+	v2 += v3
+	v1 = bits.RotateLeft64(v1, 13) ^ v0
+	v3 = bits.RotateLeft64(v3, 16) ^ v2
+	v0 = bits.RotateLeft64(v0, 32) + v3
+	v2 += v1
+	return v0, bits.RotateLeft64(v1, 17) ^ v2, bits.RotateLeft64(v2, 32), bits.RotateLeft64(v3, 21) ^ v0
 }

@@ -1,5 +1,156 @@
 package bloomfilter
 
+import (
+	"io"
+	"time"
+)
+
+// A ScalableFilter is a Bloom filter that grows by adding layers, and keeps
+// its false-positive rate however many keys it gets. Keys, concurrency and the
+// zero value are as for [BloomFilter].
+type ScalableFilter struct {
+	growing
+}
+
+// NewScalableFilter returns an empty filter with room for initialInsertions
+// keys before it first grows. The rate may be as low as 1e-30. The filter has
+// no size limit unless given [WithMaxBytes].
+func NewScalableFilter(initialInsertions int, errorRate float64, options ...Option) (*ScalableFilter, error) {
+	o, err := applyOptions(options, "NewScalableFilter", clockOption|maxBytesOption)
+	if err != nil {
+		return nil, err
+	}
+	f := new(ScalableFilter)
+	if err := f.init(initialInsertions, errorRate, o, scalableFormat); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Put adds key and reports whether it was certainly not held. A key that may
+// be held already uses no capacity.
+func (f *ScalableFilter) Put(key interface{}) bool {
+	added, _ := f.visit(key, adding, panics)
+	return added
+}
+
+// MightContain reports whether key may have been put. False is certain; true
+// is not.
+func (f *ScalableFilter) MightContain(key interface{}) bool {
+	found, _ := f.visit(key, looking, panics)
+	return found
+}
+
+// WriteTo writes the filter's versioned, checksummed saved form, which holds
+// every key put before the call. Like [BloomFilter.WriteTo], it copies nothing
+// and makes no Put wait for w.
+func (f *ScalableFilter) WriteTo(w io.Writer) (int64, error) {
+	e := f.save(streamTo(w), scalableFormat)
+	return e.end()
+}
+
+// AppendBinary appends the saved form to b.
+func (f *ScalableFilter) AppendBinary(b []byte) ([]byte, error) {
+	e := f.save(appendTo(b), scalableFormat)
+	return e.appended(b)
+}
+
+// MarshalBinary returns the saved form.
+func (f *ScalableFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary(nil) }
+
+// MarshalText returns the saved form in standard, padded base64.
+func (f *ScalableFilter) MarshalText() ([]byte, error) { return appendText(nil, f) }
+
+// UnmarshalBinary replaces the filter's keys with those of a saved one of any
+// size. After an error the filter is as it was.
+//
+// A constructed filter stores new keys by its own size and rate, and keeps its
+// [WithMaxBytes] if it has one. A zero value takes the saved ones.
+func (f *ScalableFilter) UnmarshalBinary(data []byte) error { return f.restore(data, scalableFormat) }
+
+// UnmarshalText is [ScalableFilter.UnmarshalBinary] for base64.
+func (f *ScalableFilter) UnmarshalText(text []byte) error { return unmarshalText(text, f) }
+
+// A RotatingFilter remembers a key for at least one window after its last Put,
+// and forgets it within two. It keeps two generations, each of which grows as a
+// [ScalableFilter] does, so the false-positive rate holds through a burst.
+//
+// It starts no goroutine: the first call after a window ends drops the older
+// generation. Keys, concurrency and the zero value are as for [BloomFilter].
+type RotatingFilter struct {
+	growing
+}
+
+// NewRotatingFilter returns an empty filter that is sized for
+// insertionsPerWindow distinct keys in each window, and grows if it gets more.
+// Its limits are those of [NewScalableFilter].
+func NewRotatingFilter(insertionsPerWindow int, errorRate float64, window time.Duration, options ...Option) (*RotatingFilter, error) {
+	o, err := applyOptions(options, "NewRotatingFilter", clockOption|maxBytesOption)
+	if err == nil {
+		o.window, err = window, checkWindow(window)
+	}
+	if err != nil {
+		return nil, err
+	}
+	f := new(RotatingFilter)
+	if err := f.init(insertionsPerWindow, errorRate, o, rotatingFormat); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Put adds key, or renews it for another window, and reports whether it was
+// certainly not held. A key that keeps coming is never forgotten.
+func (f *RotatingFilter) Put(key interface{}) bool {
+	added, _ := f.visit(key, adding, panics)
+	return added
+}
+
+// PutIfAbsent is Put, but does not renew a key that may be held. A key that
+// keeps coming is then new again one to two windows after it last was. Of
+// several racing calls for one new key, exactly one returns true.
+func (f *RotatingFilter) PutIfAbsent(key interface{}) bool {
+	added, _ := f.visit(key, addingIfAbsent, panics)
+	return added
+}
+
+// MightContain reports whether key may have been put lately. False is certain
+// for the last window. It does not renew the key.
+func (f *RotatingFilter) MightContain(key interface{}) bool {
+	found, _ := f.visit(key, looking, panics)
+	return found
+}
+
+// WriteTo is as [ScalableFilter.WriteTo].
+func (f *RotatingFilter) WriteTo(w io.Writer) (int64, error) {
+	e := f.save(streamTo(w), rotatingFormat)
+	return e.end()
+}
+
+// AppendBinary appends the saved form to b.
+func (f *RotatingFilter) AppendBinary(b []byte) ([]byte, error) {
+	e := f.save(appendTo(b), rotatingFormat)
+	return e.appended(b)
+}
+
+// MarshalBinary returns the saved form.
+func (f *RotatingFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary(nil) }
+
+// MarshalText returns the saved form in standard, padded base64.
+func (f *RotatingFilter) MarshalText() ([]byte, error) { return appendText(nil, f) }
+
+// UnmarshalBinary replaces the filter's keys with those of a saved one of any
+// size. The time since it was saved counts towards expiry. After an error the
+// filter is as it was.
+//
+// A constructed filter keeps its own size, rate, window and clock, and its
+// [WithMaxBytes] if it has one. A zero value takes the saved ones. No restored
+// key is forgotten sooner than the saved window promised.
+func (f *RotatingFilter) UnmarshalBinary(data []byte) error { return f.restore(data, rotatingFormat) }
+
+// UnmarshalText is [RotatingFilter.UnmarshalBinary] for base64.
+func (f *RotatingFilter) UnmarshalText(text []byte) error { return unmarshalText(text, f) }
+
 // growing is the engine of a RotatingFilter, and of a ScalableFilter, which is
 // one that never expires.
 type growing struct {

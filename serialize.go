@@ -2,7 +2,11 @@ package bloomfilter
 
 import (
 	"bytes"
+	"encoding"
+	"encoding/base64"
 	"encoding/binary"
+	"fmt"
+	"io"
 	"math/bits"
 )
 
@@ -185,4 +189,230 @@ func decodeWords(words []uint64, src []byte) (setBits int64) {
 		setBits += int64(bits.OnesCount64(words[i]))
 	}
 	return setBits
+}
+
+const (
+	// blockSize is the unit of streamed reads and writes.
+	blockSize = 64 << 10
+
+	// A reader allocates up to trustedSize on the word of a header. A larger
+	// filter is allocated once one part in stagedShare has arrived, so an honest
+	// stream peaks at 1.2 times its size and a lying one at 6 times what it sent.
+	trustedSize = 4 << 20
+	stagedShare = 5
+)
+
+// ReadFrom reads one snapshot of at most [DefaultMaxSerializedSize] bytes, as
+// Guava's BloomFilter.readFrom does, and leaves r just after it. It returns
+// [io.EOF] if r is already at its end, and an error that wraps
+// [io.ErrUnexpectedEOF] if r ends inside the snapshot. Memory use follows the
+// bytes that arrive, not the size that the header claims.
+//
+// [WriteFile] and MarshalBinary may add a [BloomFilter.JavaFunnel] after the
+// snapshot. ReadFrom reads that too if r can seek or is a [bytes.Buffer]. It
+// cannot look ahead in any other reader, so read all of that and call [FromBytes].
+func ReadFrom(r io.Reader) (*BloomFilter, error) {
+	return ReadFromWithLimit(r, DefaultMaxSerializedSize)
+}
+
+// ReadFromWithLimit is [ReadFrom] with a limit of maxBytes, header included.
+func ReadFromWithLimit(r io.Reader, maxBytes int) (*BloomFilter, error) {
+	return readSnapshot(r, limit{maxBytes, "ReadFromWithLimit"})
+}
+
+func readSnapshot(r io.Reader, l limit) (*BloomFilter, error) {
+	if err := checkLimit(l.bytes); err != nil {
+		return nil, err
+	}
+	var start [headerSize]byte
+	n, err := io.ReadFull(r, start[:])
+	if err == io.EOF {
+		return nil, err
+	}
+	if err != nil && err != io.ErrUnexpectedEOF {
+		return nil, readError(err)
+	}
+	h, err := parseHeader(start[:n], l)
+	if err != nil {
+		return nil, err
+	}
+	f, err := readWords(r, h)
+	if err != nil {
+		return nil, err
+	}
+	f.bits().funnel, err = readTrailer(r)
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func readError(err error) error { return fmt.Errorf("bloomfilter: reading a snapshot: %w", err) }
+
+func readWords(r io.Reader, h header) (*BloomFilter, error) {
+	size, received := 8*h.words, 0
+	fill := func(block []byte) ([]byte, error) {
+		n, err := io.ReadFull(r, block[:smaller(len(block), size-received)])
+		received += n
+		if err == io.EOF || err == io.ErrUnexpectedEOF {
+			return nil, h.truncated(headerSize + int64(received))
+		} else if err != nil {
+			return nil, readError(err)
+		}
+		return block[:n], nil
+	}
+
+	var staged [][]byte
+	for size > trustedSize && received < size/stagedShare {
+		block, err := fill(make([]byte, blockSize))
+		if err != nil {
+			return nil, err
+		}
+		staged = append(staged, block)
+	}
+
+	a := newBitArray(h.scheme, h.words, h.hashes)
+	rest := a.words
+	decode := func(block []byte) {
+		a.setBits += decodeWords(rest[:len(block)/8], block)
+		rest = rest[len(block)/8:]
+	}
+	for _, block := range staged {
+		decode(block)
+	}
+	for buffer := make([]byte, smaller(size, blockSize)); len(rest) > 0; {
+		block, err := fill(buffer)
+		if err != nil {
+			return nil, err
+		}
+		decode(block)
+	}
+	return newBloomFilter(a), nil
+}
+
+// WriteTo writes a snapshot that holds every key put before the call. As in
+// Guava, it may also hold some bits of keys put meanwhile. A Clear, Intersect
+// or unmarshal meanwhile takes nothing out of it.
+//
+// It does not copy the filter, and holds no lock while w is writing.
+func (f *BloomFilter) WriteTo(w io.Writer) (int64, error) {
+	if f.bits() == nil {
+		return 0, ErrUninitialized
+	}
+	f.mu.Lock()
+	a := f.bits()
+	a.loans++
+	f.mu.Unlock()
+	defer func() {
+		f.mu.Lock()
+		a.loans--
+		f.mu.Unlock()
+	}()
+	if file, ok := w.(*snapshotFile); ok {
+		file.written = a
+	}
+	e := streamTo(w)(a.header().size())
+	e.snapshot(a, &f.mu)
+	return e.end()
+}
+
+func smaller(a, b int) int {
+	if a < b {
+		return a
+	}
+	return b
+}
+
+// AppendBinary appends what [BloomFilter.ToBytes] returns to b, and then
+// the name of any [BloomFilter.JavaFunnel] that changes how keys are encoded. A
+// legacy filter gives [ErrLegacy], because UnmarshalBinary would read it as
+// Guava's and lose keys.
+func (f *BloomFilter) AppendBinary(b []byte) ([]byte, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case f.bits() == nil:
+		return b, ErrUninitialized
+	case f.bits().scheme == legacy32:
+		return b, errorf(ErrLegacy, "it would lose keys when unmarshalled; call UpgradeLegacy first, or use ToBytes and FromLegacyBytes")
+	}
+	if err := unlimited.check(int64(len(b)) + f.SerializedSize()); err != nil {
+		return b, err
+	}
+	b = f.bits().appendSnapshot(b)
+	return append(b, f.bits().funnel.trailer()...), nil
+}
+
+// MarshalBinary is [BloomFilter.AppendBinary] to a new slice.
+func (f *BloomFilter) MarshalBinary() ([]byte, error) { return f.AppendBinary(nil) }
+
+// UnmarshalBinary replaces the filter with a snapshot of any size. Lookups
+// meanwhile get the old filter's answer or the new one's. After an error the
+// filter is as it was.
+//
+// If the filter's [BloomFilter.JavaFunnel] changes how keys are encoded, and the
+// data records no funnel, the filter keeps its own. A legacy filter refuses a
+// 32-bit snapshot with [ErrLegacy], since the bytes do not say whose it is.
+func (f *BloomFilter) UnmarshalBinary(data []byte) error {
+	s, err := parseSnapshot(data, unlimited)
+	if err != nil {
+		return err
+	}
+	return f.reload(s.bits())
+}
+
+// reload swaps in new bits. Lookups that are under way finish on the old ones.
+func (f *BloomFilter) reload(next *bitArray) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if old := f.bits(); old != nil {
+		if old.scheme == legacy32 && next.scheme == mitz32 {
+			return errorf(ErrLegacy, "the new snapshot could be legacy data or Guava's; read it into a new filter with FromLegacyBytes or FromBytes")
+		}
+		if next.funnel == nil && old.funnel.reencodes() {
+			next.funnel = old.funnel
+		}
+	}
+	f.contents.Store(next)
+	return nil
+}
+
+// AppendText appends the binary form to b in standard, padded base64.
+func (f *BloomFilter) AppendText(b []byte) ([]byte, error) {
+	if err := checkTextSize(b, f.SerializedSize()); err != nil { // before making the binary form
+		return b, err
+	}
+	return appendText(b, f)
+}
+
+// MarshalText is [BloomFilter.AppendText] to a new slice.
+func (f *BloomFilter) MarshalText() ([]byte, error) { return f.AppendText(nil) }
+
+// UnmarshalText is [BloomFilter.UnmarshalBinary] for base64.
+func (f *BloomFilter) UnmarshalText(text []byte) error { return unmarshalText(text, f) }
+
+func appendText(b []byte, from encoding.BinaryMarshaler) ([]byte, error) {
+	data, err := from.MarshalBinary()
+	if err == nil {
+		err = checkTextSize(b, int64(len(data)))
+	}
+	if err != nil {
+		return b, err
+	}
+	text := extend(b, base64.StdEncoding.EncodedLen(len(data)))
+	base64.StdEncoding.Encode(text[len(b):], data)
+	return text, nil
+}
+
+func checkTextSize(b []byte, binarySize int64) error {
+	return unlimited.check(int64(len(b)) + (binarySize+2)/3*4)
+}
+
+func unmarshalText(text []byte, into encoding.BinaryUnmarshaler) error {
+	data := make([]byte, base64.StdEncoding.DecodedLen(len(text)))
+	n, err := base64.StdEncoding.Decode(data, text)
+	if err != nil {
+		return errorf(ErrInvalidSnapshot, "%v", err)
+	}
+	return into.UnmarshalBinary(data[:n])
 }

@@ -1,8 +1,12 @@
 package bloomfilter
 
 import (
+	"bytes"
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
+	"io"
+	"sync"
 )
 
 // A format is one of this package's own saved forms. docs/formats.md has the layouts.
@@ -88,4 +92,195 @@ func readEnvelope(data []byte, f format) (c *cursor, version uint64) {
 		c.data = data[:end]
 	}
 	return c, version
+}
+
+// A cursor reads big-endian fields from untrusted bytes. After the first
+// error, which it keeps, every read gives nothing.
+type cursor struct {
+	data   []byte
+	offset int
+	err    error
+}
+
+func (c *cursor) fail(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+func (c *cursor) invalid(format string, args ...interface{}) {
+	c.fail(errorf(ErrInvalidSnapshot, format, args...))
+}
+
+func (c *cursor) remaining() int { return len(c.data) - c.offset }
+
+// take returns the next n bytes without copying them.
+func (c *cursor) take(n uint64) []byte {
+	if n > uint64(c.remaining()) && c.err == nil {
+		c.err = truncatedf("the data is incomplete: %d bytes are needed at offset %d, and %d remain", n, c.offset, c.remaining())
+	}
+	if c.err != nil {
+		return nil
+	}
+	c.offset += int(n)
+	return c.data[c.offset-int(n) : c.offset]
+}
+
+// number reads an unsigned integer of size bytes.
+func (c *cursor) number(size uint64) (n uint64) {
+	for _, b := range c.take(size) {
+		n = n<<8 | uint64(b)
+	}
+	return n
+}
+
+// count reads 8 bytes that must not be negative.
+func (c *cursor) count() int64 {
+	n := int64(c.number(8))
+	if n < 0 {
+		c.invalid("the count before offset %d is negative", c.offset)
+	}
+	return n
+}
+
+// end returns the first error, counting unread bytes as one.
+func (c *cursor) end() error {
+	if c.remaining() > 0 {
+		c.invalid("%d trailing bytes follow the filter", c.remaining())
+	}
+	return c.err
+}
+
+// An encoder writes a filter that is still in use, to a stream or to the end of
+// a slice. After the first error, which it keeps, it writes nothing.
+type encoder struct {
+	w       io.Writer // nil to keep everything in buffer
+	buffer  []byte
+	written int64
+	err     error
+
+	sealed   bool // whether a checksum will follow
+	checksum uint32
+	summed   int // bytes of buffer that need not be added to checksum
+}
+
+// A saver makes an encoder for a number of bytes.
+type saver func(size int64) encoder
+
+// fieldRoom is what a stream's buffer has for fields, beside a block of words.
+const fieldRoom = 128
+
+func streamTo(w io.Writer) saver {
+	return func(size int64) encoder {
+		if size > blockSize+fieldRoom {
+			size = blockSize + fieldRoom
+		}
+		return encoder{w: w, buffer: make([]byte, 0, size)}
+	}
+}
+
+func appendTo(b []byte) saver {
+	return func(size int64) encoder {
+		if err := unlimited.check(int64(len(b)) + size); err != nil {
+			return encoder{err: err}
+		}
+		return encoder{buffer: extend(b, int(size))[:len(b)], summed: len(b)}
+	}
+}
+
+// room returns the next n bytes to fill, of which there may be a block at most.
+func (e *encoder) room(n int) []byte {
+	if n > cap(e.buffer)-len(e.buffer) {
+		e.flush()
+	}
+	e.buffer = extend(e.buffer, n)
+	return e.buffer[len(e.buffer)-n:]
+}
+
+func (e *encoder) numbers(numbers ...int64) {
+	for _, n := range numbers {
+		binary.BigEndian.PutUint64(e.room(8), uint64(n))
+	}
+}
+
+// snapshot holds mu for one block at a time, and never while it writes.
+func (e *encoder) snapshot(a *bitArray, mu *sync.Mutex) {
+	a.header().appendTo(e.room(headerSize)[:0])
+	for rest := a.words; len(rest) > 0 && e.err == nil; {
+		words := rest[:smaller(len(rest), blockSize/8)]
+		block := e.room(8 * len(words))
+		mu.Lock()
+		encodeWords(block, words)
+		mu.Unlock()
+		rest = rest[len(words):]
+	}
+}
+
+func (e *encoder) sum() {
+	if e.sealed {
+		e.checksum, e.summed = crc32.Update(e.checksum, crc32.IEEETable, e.buffer[e.summed:]), len(e.buffer)
+	}
+}
+
+func (e *encoder) flush() {
+	e.sum()
+	if e.w == nil {
+		return
+	}
+	if e.err == nil && len(e.buffer) > 0 {
+		n, err := e.w.Write(e.buffer)
+		if e.written += int64(n); err == nil && n < len(e.buffer) {
+			err = io.ErrShortWrite
+		}
+		if err != nil {
+			e.err = fmt.Errorf("bloomfilter: writing a filter: %w", err)
+		}
+	}
+	e.buffer, e.summed = e.buffer[:0], 0
+}
+
+// end writes what is left.
+func (e *encoder) end() (written int64, err error) {
+	e.flush()
+	return e.written, e.err
+}
+
+// appended returns the longer slice or, after an error, b as it was.
+func (e *encoder) appended(b []byte) ([]byte, error) {
+	if e.err != nil {
+		return b, e.err
+	}
+	return e.buffer, nil
+}
+
+// foreignStarts name what people pass for a snapshot by mistake.
+var foreignStarts = []struct{ start, what string }{
+	{"\xAC\xED", "Java serialization (AC ED); read them with FromJavaSerialized"},
+	{"\x1F\x8B", "gzip (1F 8B); decompress them first"},
+	{"\x28\xB5\x2F\xFD", "Zstandard; decompress them first"},
+	{funnelFormat.mark, "the Java funnel of the snapshot before them; read that file with FromBytes, or from a reader that can seek"},
+	{"PK\x03\x04", "a zip or jar archive; extract the snapshot first"},
+	{"\x00\x00\x00\x01\x00\x00", sparkFilter}, // its version, and the start of its hash count
+	{"\x00\x00\x00\x02\x00\x00", sparkFilter},
+}
+
+const sparkFilter = "like Spark's own BloomFilter, which hashes differently and is not a Guava snapshot; rebuild it from its keys"
+
+// identify says what data is, if it is recognizably not a snapshot.
+func identify(data []byte) string {
+	for _, f := range foreignStarts {
+		if bytes.HasPrefix(data, []byte(f.start)) {
+			return f.what
+		}
+	}
+	for _, f := range []format{scalableFormat, rotatingFormat, cuckooFormat, tableFormat, redisFormat} {
+		if bytes.HasPrefix(data, []byte(f.mark)) {
+			return fmt.Sprintf("this library's saved %s, not a Guava snapshot; read them with %s", f.kind, f.reader)
+		}
+	}
+	start := data[:smaller(len(data), headerSize)]
+	if len(start) == headerSize && bytes.IndexFunc(start, func(r rune) bool { return r > '~' || r < ' ' && r != '\n' && r != '\r' && r != '\t' }) < 0 {
+		return "text, not a Guava snapshot; if it is base64 or hex, decode it first"
+	}
+	return ""
 }

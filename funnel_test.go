@@ -1,6 +1,8 @@
 package bloomfilter
 
-import "testing"
+import (
+	"testing"
+)
 
 func TestSinkMatchesGuavasPrimitiveSink(t *testing.T) {
 	charsets := map[string]Charset{
