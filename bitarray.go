@@ -1,165 +1,68 @@
 package bloomfilter
 
 import (
+	"math/bits"
 	"sync"
 	"sync/atomic"
 )
 
-// A bitArray is a Bloom filter without its [guard]. Its owner holds the mutex
-// around everything but has.
+// A bitArray is a Bloom filter's words, and what is needed to find a key's bits
+// in them. Its owner holds a mutex around everything but lookups.
 type bitArray struct {
-	// Fixed at construction.
 	words      []uint64
-	reciprocal uint64
-	hashes     int
-	scheme     scheme
-	funnel     *javaFunnel
-
-	_       cacheLinePad
-	setBits int64
-	loans   int  // WriteTo calls under way; while there are any, no bit may be cleared
-	left    bool // to them: the filter has moved on to a copy
+	reciprocal uint64 // for wordIndex
+	keyHasher
+	scheme scheme
+	hashes uint8
+	sharing
 }
 
-func newBitArray(s scheme, words, hashes int) *bitArray {
-	return &bitArray{words: make([]uint64, words), reciprocal: reciprocalOf(uint64(words)), hashes: hashes, scheme: s}
+func newBitArray(h header) *bitArray {
+	return &bitArray{
+		words:      make([]uint64, h.words),
+		reciprocal: reciprocalOf(h.words),
+		scheme:     h.scheme,
+		hashes:     uint8(h.hashes),
+	}
+}
+
+func (a *bitArray) header() header { return header{a.scheme, int(a.hashes), len(a.words)} }
+
+// keys returns nil for the missing bits of a zero-value filter.
+func (a *bitArray) keys() *keyHasher {
+	if a == nil {
+		return nil
+	}
+	return &a.keyHasher
 }
 
 func (a *bitArray) clone() *bitArray {
 	words := make([]uint64, len(a.words))
-	copy(words, a.words)
-	return &bitArray{words: words, reciprocal: a.reciprocal, hashes: a.hashes, scheme: a.scheme, funnel: a.funnel, setBits: a.setBits}
+	copy(words, a.words) // next to make, so that Go need not zero them first
+	return &bitArray{words: words, reciprocal: a.reciprocal, keyHasher: a.keyHasher, scheme: a.scheme, hashes: a.hashes}
 }
 
-// put sets a key's bits and reports whether any was clear.
-func (a *bitArray) put(d Digest, shared bool) bool {
-	words, r, left := a.words, a.reciprocal, a.hashes
-	added := uint64(left)
-	switch {
-	case a.scheme != mitz64:
-		for probe, step := a.scheme.probes32(d); left > 0; left, probe = left-1, probe+step {
-			added -= setBit(wordAt(words, r, fold32(probe)), fold32(probe), shared)
-		}
-	case shared:
-		for probe := d.h1; left > 0; left, probe = left-1, probe+d.h2 {
-			added -= setBit(wordAt(words, r, probe), probe, true)
-		}
-	default:
-		for probe := d.h1; left > 0; left, probe = left-1, probe+d.h2 {
-			added -= setBit(wordAt(words, r, probe), probe, false)
-		}
-	}
-	a.setBits += int64(added)
-	return added != 0
-}
-
-// has reports whether all of a key's bits are set.
+// A sharing says whether lookups have begun to read some words without the mutex.
 //
-// For an absent key, a branch on one bit is a coin toss. A branch on several is
-// predictable, and their cache misses overlap. So has tests probes 0 to 3
-// together, and the rest in threes from the end, which may test some twice.
-func (a *bitArray) has(d Digest) bool {
-	if a.scheme != mitz64 || a.hashes < 4 {
-		return a.hasGeneral(d)
-	}
-	words, r, step := a.words, a.reciprocal, d.h2
-	p0, p1, p2, p3 := d.h1, d.h1+step, d.h1+2*step, d.h1+3*step
-	w0, w1, w2, w3 := wordAt(words, r, p0), wordAt(words, r, p1), wordAt(words, r, p2), wordAt(words, r, p3)
-	if getBit(w0, p0)&getBit(w1, p1)&getBit(w2, p2)&getBit(w3, p3)&1 == 0 {
-		return false
-	}
-	for i := a.hashes - 3; i > 1; i -= 3 {
-		p0 := d.h1 + uint64(i)*step
-		p1, p2 := p0+step, p0+2*step
-		w0, w1, w2 := wordAt(words, r, p0), wordAt(words, r, p1), wordAt(words, r, p2)
-		if !isSet(w0, p0) || !isSet(w1, p1) || !isSet(w2, p2) {
-			return false
-		}
-	}
-	return true
+// Such lookups load words atomically, so writers must then store them atomically
+// too. That doubles the cost of a put, which is why they wait until it is needed.
+type sharing struct {
+	begun uint32 // set under the mutex, and never cleared
 }
 
-// hasGeneral is has for any scheme and hash count.
-func (a *bitArray) hasGeneral(d Digest) bool {
-	words, r, all := a.words, a.reciprocal, uint64(1)
-	if a.scheme == mitz64 {
-		for probe, left := d.h1, a.hashes; left > 0; left, probe = left-1, probe+d.h2 {
-			all &= getBit(wordAt(words, r, probe), probe)
-		}
-		return all != 0
-	}
-	probe, step := a.scheme.probes32(d)
-	for i := 1; i <= a.hashes; i, probe = i+1, probe+step {
-		if all &= getBit(wordAt(words, r, fold32(probe)), fold32(probe)); i == 4 && all == 0 {
-			break
-		}
-	}
-	return all != 0
-}
-
-func wordAt(words []uint64, reciprocal, probe uint64) *uint64 {
-	return &words[wordIndex(probe, uint64(len(words)), reciprocal)]
-}
-
-// getBit returns a number whose lowest bit is the one that probe selects in word.
-func getBit(word *uint64, probe uint64) uint64 { return atomic.LoadUint64(word) >> (probe & 63) }
-
-func isSet(word *uint64, probe uint64) bool { return atomic.LoadUint64(word)&(1<<(probe&63)) != 0 }
-
-// setBit sets the bit that probe selects in word, and returns its old value. It
-// always stores: a branch on the old bit would cost more than it saves.
-func setBit(word *uint64, probe uint64, shared bool) uint64 {
-	old := *word
-	storeWord(word, old|1<<(probe&63), shared)
-	return old >> (probe & 63) & 1
-}
-
-// A guard is a filter's mutex, and the way that lookups get past it.
-//
-// Whatever changes the contents holds the mutex. Lookups load words atomically
-// instead, so writers must store them atomically, which is slower. They start
-// to only when the first lookup has taken the mutex and set shared.
-type guard struct {
-	ByValue byValue
-
-	contents atomic.Value // a pointer, replaced under mu; nil in a zero value
-	shared   uint32       // set under mu, and never cleared
-
-	_  cacheLinePad
-	mu sync.Mutex
-}
-
-// byValue is all that encoding/json can see of a filter that it was given by value,
-// and so without its methods. It would otherwise write {} and report success.
-type byValue struct{}
-
-func (byValue) MarshalText() ([]byte, error) {
-	return nil, errorf(ErrInvalidArgument, "a filter cannot be marshalled by value; pass a pointer to it, or to what holds it")
-}
-
-// cacheLinePad keeps what writers change away from what lookups read.
-type cacheLinePad [64]byte
-
-func (g *guard) isShared() bool { return atomic.LoadUint32(&g.shared) != 0 }
+func (s *sharing) isShared() bool { return atomic.LoadUint32(&s.begun) != 0 }
 
 // share must come before any read of words without the mutex.
-func (g *guard) share() {
-	if atomic.LoadUint32(&g.shared) == 0 {
-		g.beginSharing()
+func (s *sharing) share(mu *sync.Mutex) {
+	if atomic.LoadUint32(&s.begun) == 0 {
+		s.begin(mu)
 	}
 }
 
-func (g *guard) beginSharing() {
-	g.mu.Lock()
-	atomic.StoreUint32(&g.shared, 1)
-	g.mu.Unlock()
-}
-
-// replace swaps in new contents. Lookups under way finish on the old ones.
-func (g *guard) replace(contents interface{}) {
-	g.mu.Lock()
-	g.contents.Store(contents)
-	g.mu.Unlock()
+func (s *sharing) begin(mu *sync.Mutex) {
+	mu.Lock()
+	atomic.StoreUint32(&s.begun, 1)
+	mu.Unlock()
 }
 
 func storeWord(word *uint64, value uint64, shared bool) {
@@ -168,4 +71,258 @@ func storeWord(word *uint64, value uint64, shared bool) {
 	} else {
 		*word = value
 	}
+}
+
+// wordAt returns the word that a probe selects.
+func wordAt(words []uint64, reciprocal, probe uint64) *uint64 {
+	return &words[wordIndex(probe, uint64(len(words)), reciprocal)]
+}
+
+// getBit returns a number whose lowest bit is the one that probe selects in word.
+func getBit(word *uint64, probe uint64) uint64 {
+	return atomic.LoadUint64(word) >> (probe & 63)
+}
+
+// setBit sets the bit that probe selects in word, and returns its old value. It
+// always stores, because a branch on the old bit would cost more than it saves.
+func setBit(word *uint64, probe uint64, shared bool) uint64 {
+	old := *word
+	storeWord(word, old|1<<(probe&63), shared)
+	return old >> (probe & 63) & 1
+}
+
+// put sets a key's bits, and returns how many of them were clear.
+func (a *bitArray) put(d Digest, shared bool) (newBits int64) {
+	words, reciprocal := a.words, a.reciprocal
+	var alreadySet uint64
+	switch {
+	case a.scheme != mitz64:
+		probes := a.scheme.probes(d)
+		for i := 0; i < int(a.hashes); i++ {
+			probe := probes.at(i)
+			alreadySet += setBit(wordAt(words, reciprocal, probe), probe, shared)
+		}
+	// The loop above would do for these two cases, but takes 15% to 25% longer.
+	case shared:
+		for i := a.hashes; i > 0; i-- {
+			alreadySet += setBit(wordAt(words, reciprocal, d.h1), d.h1, true)
+			d.h1 += d.h2
+		}
+	default:
+		for i := a.hashes; i > 0; i-- {
+			alreadySet += setBit(wordAt(words, reciprocal, d.h1), d.h1, false)
+			d.h1 += d.h2
+		}
+	}
+	return int64(a.hashes) - int64(alreadySet)
+}
+
+// firstProbes is how many of a key's bits a lookup tests before it may stop. For
+// an absent key, a branch on one bit is a coin toss. A branch on four is
+// predictable, and their cache misses overlap.
+const firstProbes = 4
+
+// has reports whether all of a key's bits are set. It is hasInAnyScheme unrolled
+// for the usual filter, which takes 15% off a hit.
+func (a *bitArray) has(d Digest) bool {
+	if a.scheme != mitz64 || a.hashes < firstProbes {
+		return a.hasInAnyScheme(d)
+	}
+	words, reciprocal := a.words, a.reciprocal
+	p0 := d.h1
+	p1 := p0 + d.h2
+	p2 := p1 + d.h2
+	p3 := p2 + d.h2
+	w0 := wordAt(words, reciprocal, p0)
+	w1 := wordAt(words, reciprocal, p1)
+	w2 := wordAt(words, reciprocal, p2)
+	w3 := wordAt(words, reciprocal, p3)
+	if getBit(w0, p0)&getBit(w1, p1)&getBit(w2, p2)&getBit(w3, p3)&1 == 0 {
+		return false
+	}
+	// The rest go in threes from the end, which may test one or two of those again.
+	for i := int(a.hashes) - 3; i > 1; i -= 3 {
+		p0 = d.h1 + uint64(i)*d.h2
+		p1 = p0 + d.h2
+		p2 = p1 + d.h2
+		w0 = wordAt(words, reciprocal, p0)
+		w1 = wordAt(words, reciprocal, p1)
+		w2 = wordAt(words, reciprocal, p2)
+		if !isSet(w0, p0) || !isSet(w1, p1) || !isSet(w2, p2) {
+			return false
+		}
+	}
+	return true
+}
+
+func isSet(word *uint64, probe uint64) bool { return atomic.LoadUint64(word)&(1<<(probe&63)) != 0 }
+
+func (a *bitArray) hasInAnyScheme(d Digest) bool {
+	words, reciprocal := a.words, a.reciprocal
+	probes := a.scheme.probes(d)
+	all := uint64(1)
+	for i := 0; i < int(a.hashes); i++ {
+		if i == firstProbes && all == 0 {
+			return false
+		}
+		probe := probes.at(i)
+		all &= getBit(wordAt(words, reciprocal, probe), probe)
+	}
+	return all != 0
+}
+
+// cachedWords is about the largest filter that stays in the processor's cache.
+const cachedWords = 4 << 20 / 8
+
+// hasAll looks up each digest. It may overwrite them.
+func (a *bitArray) hasAll(digests []Digest, results []bool) {
+	if len(a.words) > cachedWords {
+		a.uncached().hasAll(digests, results)
+		return
+	}
+	for i, d := range digests {
+		results[i] = a.has(d)
+	}
+}
+
+// prefetch brings the words of some keys into the cache.
+func (a *bitArray) prefetch(digests []Digest) {
+	if len(a.words) <= cachedWords {
+		return
+	}
+	var loaded loadedProbes
+	for i := 0; i < int(a.hashes); i++ {
+		a.uncached().load(&loaded, digests, i)
+	}
+}
+
+func (a *bitArray) uncached() uncachedBits { return uncachedBits{header: a.header(), array: a.words} }
+
+// uncachedBits are a filter that is too large for the processor's cache. A batch
+// takes them one probe at a time, for all its keys, so that the misses overlap.
+type uncachedBits struct {
+	header
+	array   []uint64 // of a BloomFilter,
+	payload []byte   // or else of a View
+}
+
+// loadedProbes has one probe of each key in a batch. The probe's bit is bit
+// shifts[i] % 64 of values[i].
+type loadedProbes struct{ shifts, values [batchSize]uint64 }
+
+// hasAll drops each key at its first clear bit. It overwrites the digests.
+func (u uncachedBits) hasAll(digests []Digest, results []bool) {
+	var loaded loadedProbes
+	var places [batchSize]uint8 // of the remaining digests in results
+	for j := range digests {
+		places[j] = uint8(j)
+		results[j] = false
+	}
+	for i := 0; i < u.hashes && len(digests) > 0; i++ {
+		u.load(&loaded, digests, i)
+		kept := 0
+		for j, d := range digests {
+			digests[kept] = d
+			places[kept] = places[j]
+			kept += int(loaded.values[j] >> (loaded.shifts[j] & 63) & 1)
+		}
+		digests = digests[:kept]
+	}
+	for _, place := range places[:len(digests)] {
+		results[place] = true
+	}
+}
+
+// load reads each digest's i-th probe. The loads have a loop to themselves: the
+// less there is between them, the more cache misses are in flight at once.
+func (u uncachedBits) load(into *loadedProbes, digests []Digest, i int) {
+	words := uint64(u.words)
+	reciprocal := reciprocalOf(u.words)
+	shifts := into.shifts[:len(digests)]
+	values := into.values[:len(digests)] // which first hold the indexes to load
+	for j, d := range digests {
+		shifts[j] = u.scheme.probes(d).at(i)
+		values[j] = wordIndex(shifts[j], words, reciprocal)
+	}
+	if array := u.array; array != nil {
+		for j, index := range values {
+			values[j] = atomic.LoadUint64(&array[index])
+		}
+		return
+	}
+	for j, index := range values {
+		values[j] = byteIndex(index, shifts[j])
+		shifts[j] &= 7
+	}
+	payload := u.payload
+	for j, index := range values {
+		values[j] = uint64(payload[index])
+	}
+}
+
+// A setOperation is a mask of the bits that are kept if only one side has them.
+type setOperation uint64
+
+const (
+	union        setOperation = 1<<64 - 1
+	intersection setOperation = 0
+)
+
+func (op setOperation) apply(a, b uint64) uint64 { return a&b | (a|b)&uint64(op) }
+
+// combine makes a the union or the intersection of itself and b, and returns
+// the number of bits that are then set.
+func (a *bitArray) combine(b *bitArray, op setOperation) (setBits int64) {
+	words := a.words
+	theirs := b.words[:len(words)]
+	if !a.isShared() {
+		for i, old := range words {
+			word := op.apply(old, theirs[i])
+			words[i] = word
+			setBits += int64(bits.OnesCount64(word))
+		}
+		return setBits
+	}
+	for i, old := range words {
+		word := op.apply(old, theirs[i])
+		if word != old {
+			atomic.StoreUint64(&words[i], word)
+		}
+		setBits += int64(bits.OnesCount64(word))
+	}
+	return setBits
+}
+
+func (a *bitArray) clear() {
+	words := a.words
+	if !a.isShared() {
+		for i := range words {
+			words[i] = 0
+		}
+		return
+	}
+	for i, word := range words {
+		if word != 0 {
+			atomic.StoreUint64(&words[i], 0)
+		}
+	}
+}
+
+// equalWords compares slices of the same length. It takes four words at a time,
+// which saves a quarter of the time.
+func equalWords(a, b []uint64) bool {
+	b = b[:len(a)]
+	i := 0
+	for ; i < len(a)-3; i += 4 {
+		x, y := a[i:i+4:i+4], b[i:i+4:i+4]
+		if (x[0]^y[0])|(x[1]^y[1])|(x[2]^y[2])|(x[3]^y[3]) != 0 {
+			return false
+		}
+	}
+	for ; i < len(a); i++ {
+		if a[i] != b[i] {
+			return false
+		}
+	}
+	return true
 }

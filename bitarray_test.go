@@ -7,6 +7,7 @@ import (
 	"math/rand"
 	"reflect"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -23,9 +24,9 @@ func TestAKeySetsGuavasBitsAndNeedsEachOfThem(t *testing.T) {
 				want[integer(t, text)/64] |= 1 << (integer(t, text) % 64)
 			}
 			for _, shared := range []bool{false, true} {
-				a := newBitArray(s, words, 7)
+				a := newBitArray(header{s, 7, words})
 
-				if a.has(d) || !a.put(d, shared) || a.put(d, shared) || !a.has(d) || !reflect.DeepEqual(a.words, want) || a.setBits != int64(len(bits)) {
+				if a.has(d) || a.put(d, shared) != int64(len(bits)) || a.put(d, shared) != 0 || !a.has(d) || !reflect.DeepEqual(a.words, want) {
 					t.Fatalf("row %d, %s, shared %v: wrong bits or answers", line, name, shared)
 				}
 				for _, text := range bits {
@@ -45,13 +46,13 @@ func TestUnrolledLoopsEqualTheObviousOnesAtEveryHashCount(t *testing.T) {
 	random := rand.New(rand.NewSource(1))
 	for _, s := range schemes {
 		for _, hashes := range []int{1, 2, 3, 4, 5, 6, 8, 9, 20, 255} {
-			a, set := newBitArray(s, hashes, hashes), map[uint64]bool{}
+			a, set := newBitArray(header{s, hashes, hashes}), map[uint64]bool{}
 			for n := 0; n < 400; n++ {
 				d, before := Digest{random.Uint64(), random.Uint64()}, len(set)
 				for i := 0; i < hashes; i++ {
-					set[s.probe(d, i)<<1>>1%uint64(a.header().bitSize())] = true
+					set[s.probes(d).at(i)<<1>>1%uint64(a.header().bitSize())] = true
 				}
-				if isNew := len(set) > before; a.has(d) == isNew || a.put(d, n%2 == 0) != isNew || a.setBits != int64(len(set)) {
+				if newBits := int64(len(set) - before); a.has(d) != (newBits == 0) || a.put(d, n%2 == 0) != newBits {
 					t.Fatalf("%v, %d hashes, key %d: wrong answer", s, hashes, n)
 				}
 			}
@@ -248,8 +249,8 @@ func TestEveryCuckooFilterMethodAtOnce(t *testing.T) {
 
 // whileWaiting starts a call that must wait for a filter's lock, and runs a step
 // under the lock first.
-func whileWaiting(g *guard, call func(), before, during func()) {
-	g.mu.Lock()
+func whileWaiting(mu *sync.Mutex, call func(), before, during func()) {
+	mu.Lock()
 	before()
 	together(2, func(i int) {
 		if i == 0 {
@@ -258,13 +259,13 @@ func whileWaiting(g *guard, call func(), before, during func()) {
 		}
 		time.Sleep(10 * time.Millisecond)
 		during()
-		g.mu.Unlock()
+		mu.Unlock()
 	})
 }
 
 func TestAPutFollowsAFilterThatMovesToACopy(t *testing.T) {
 	f := newFilter(t, 100, 0.01)
-	whileWaiting(&f.guard, func() { f.Put("a") }, func() { f.bits().loans++ }, func() { f.unlent() })
+	whileWaiting(&f.mu, func() { f.Put("a") }, func() { f.activeSaves++ }, func() { f.clearableBits() })
 	if !f.MightContain("a") {
 		t.Error("the key went into the words that were left behind")
 	}
@@ -278,11 +279,11 @@ func TestACuckooLookupWaitsForAFingerprintInMotion(t *testing.T) {
 	move := func(from uint64) func() {
 		return func() {
 			c.buckets.shared = true
-			c.flip(c.entry(nil), from, 0)
+			c.toggleSlot(c.entry(nil), from)
 			atomic.AddUint32(&c.moves, 1)
 		}
 	}
-	whileWaiting(&f.guard, func() {
+	whileWaiting(&f.mu, func() {
 		if !f.MightContain(nil) {
 			t.Error("lost the key")
 		}

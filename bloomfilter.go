@@ -2,9 +2,9 @@ package bloomfilter
 
 import (
 	"fmt"
-	"math/bits"
 	"reflect"
 	"strings"
+	"sync"
 	"sync/atomic"
 )
 
@@ -23,14 +23,22 @@ import (
 // a snapshot, it returns [ErrUninitialized], or panics with that error where
 // the method has no error result.
 type BloomFilter struct {
-	guard
+	notByValue
+
+	contents    atomic.Value // a *bitArray, replaced under mu; nil in the zero value
+	activeSaves int64        // WriteTo calls that are reading contents; guarded by mu
+
+	_ [40]byte // keeps what every put changes out of the cache line that lookups read
+
+	mu      sync.Mutex
+	setBits int64
 }
 
 // zeroFilter stands in for a missing filter, and is never changed.
 var zeroFilter BloomFilter
 
-func newBloomFilter(a *bitArray) *BloomFilter {
-	f := new(BloomFilter)
+func newBloomFilter(a *bitArray, setBits int64) *BloomFilter {
+	f := &BloomFilter{setBits: setBits}
 	f.contents.Store(a)
 	return f
 }
@@ -39,6 +47,16 @@ func newBloomFilter(a *bitArray) *BloomFilter {
 func (f *BloomFilter) bits() *bitArray {
 	a, _ := f.contents.Load().(*bitArray)
 	return a
+}
+
+// swapBits moves the filter to other bits. Lookups and saves that are under way
+// finish on the old ones. The caller holds the lock.
+func (f *BloomFilter) swapBits(next *bitArray) {
+	if old := f.bits(); old != nil {
+		next.sharing = old.sharing
+	}
+	f.contents.Store(next)
+	f.activeSaves = 0
 }
 
 // NewBloomFilter returns an empty filter that has the given false-positive
@@ -91,69 +109,68 @@ func newSized(strategy Strategy, bitSize int64, hashCount int, l limit) (*BloomF
 	if err := checkWords(words, l); err != nil {
 		return nil, err
 	}
-	return newBloomFilter(newBitArray(strategy.scheme(), int(words), hashCount)), nil
+	a := newBitArray(header{strategy.scheme(), hashCount, int(words)})
+	return newBloomFilter(a, 0), nil
 }
 
 // Put adds key and reports whether any bit changed, which proves that the key
 // was new. Of several racing Puts of one new key, exactly one returns true.
 func (f *BloomFilter) Put(key interface{}) bool {
-	changed, _ := f.visit(key, adding, panics)
+	changed, _ := f.put(key, panics)
 	return changed
 }
 
 // PutChecked is [BloomFilter.Put] with an error in place of a panic.
 func (f *BloomFilter) PutChecked(key interface{}) (bool, error) {
-	return f.visit(key, adding, returnsError)
+	return f.put(key, returnsError)
+}
+
+func (f *BloomFilter) put(key interface{}, mistake onMistake) (_ bool, err error) {
+	a := f.bits()
+	var d Digest
+	if data, ok := key.([]byte); ok && a != nil {
+		d = murmur3(data) // as digest would, but its call adds 5% to a put
+	} else {
+		d, err = a.keys().digest(key)
+		if err != nil {
+			return false, mistake.report(err)
+		}
+	}
+	if a.isShared() && a.has(d) { // a repeat needs neither the lock nor a store
+		return false, nil
+	}
+	f.mu.Lock()
+	a = f.bits() // which may have been swapped meanwhile
+	newBits := a.put(d, a.isShared())
+	f.setBits += newBits
+	f.mu.Unlock()
+	return newBits > 0, nil
 }
 
 // MightContain reports whether key may have been put. False is certain; true
 // is not.
 func (f *BloomFilter) MightContain(key interface{}) bool {
-	found, _ := f.visit(key, looking, panics)
+	found, _ := f.mightContain(key, panics)
 	return found
 }
 
 // MightContainChecked is [BloomFilter.MightContain] with an error in place of a panic.
 func (f *BloomFilter) MightContainChecked(key interface{}) (bool, error) {
-	return f.visit(key, looking, returnsError)
+	return f.mightContain(key, returnsError)
 }
 
-// An intent is what a call does with its key.
-type intent uint8
-
-const (
-	looking        intent = iota
-	adding                // and renewing it, where keys expire
-	addingIfAbsent        // and not renewing it
-)
-
-func (f *BloomFilter) visit(key interface{}, to intent, mistake onMistake) (bool, error) {
-	a := f.bits() // first, so that its loads overlap with the hash
-	if a == nil {
-		return mistake.fail(ErrUninitialized)
+func (f *BloomFilter) mightContain(key interface{}, mistake onMistake) (bool, error) {
+	a := f.bits()
+	if data, ok := key.([]byte); ok && a != nil {
+		a.share(&f.mu)
+		return a.has(murmur3(data)), nil // as below, but digest's call adds 5% to a lookup
 	}
-	var d Digest
-	if data, ok := byteKey(key); ok && a.funnel == nil {
-		d = murmur3(data)
-	} else if d, ok = key.(Digest); !ok {
-		if d, ok = hashKey(key, a.funnel); !ok {
-			return mistake.fail(unsupported(key, a.funnel))
-		}
+	d, err := a.keys().digest(key)
+	if err != nil {
+		return false, mistake.report(err)
 	}
-	if to == looking {
-		f.share()
-		return a.has(d), nil
-	}
-	if f.isShared() && a.has(d) { // a repeat needs neither the lock nor a store
-		return false, nil
-	}
-	f.mu.Lock()
-	if a.left {
-		a = f.bits()
-	}
-	changed := a.put(d, f.isShared())
-	f.mu.Unlock()
-	return changed, nil
+	a.share(&f.mu)
+	return a.has(d), nil
 }
 
 // PutBatch puts each key of a slice, in order, and returns the number for which
@@ -164,21 +181,56 @@ func (f *BloomFilter) visit(key interface{}, to intent, mistake onMistake) (bool
 // Anything else gives [ErrUnsupportedKey] and changes nothing. The lock is
 // released every few dozen keys, so a snapshot may hold part of a batch.
 func (f *BloomFilter) PutBatch(keys interface{}) (changed int, err error) {
-	if f.bits() == nil {
-		return 0, ErrUninitialized
-	}
-	b, err := newBatch(keys, f.bits().funnel)
+	b, err := f.bits().keys().batch(keys)
 	if err != nil {
 		return 0, err
 	}
 	var room [putsPerLock]Digest
-	for from := 0; from < b.count; from += len(room) {
-		digests := b.hash(room[:], from)
-		f.mu.Lock()
-		changed += f.bits().putAll(digests, f.isShared())
-		f.mu.Unlock()
+	var added [putsPerLock]bool
+	for from := 0; from < b.count; from += putsPerLock {
+		changed += f.putAll(b.hash(room[:], from), added[:])
 	}
 	return changed, nil
+}
+
+// PutIfAbsentBatch is [BloomFilter.PutBatch], but says which keys were new. It
+// sets added[i] to whether keys[i] was certainly not held, counting the earlier
+// keys of the batch. added must be at least as long as keys.
+func (f *BloomFilter) PutIfAbsentBatch(keys interface{}, added []bool) error {
+	b, err := f.bits().keys().batch(keys)
+	if err != nil {
+		return err
+	}
+	if err := b.checkRoom(added); err != nil {
+		return err
+	}
+	var room [putsPerLock]Digest
+	for from := 0; from < b.count; from += putsPerLock {
+		f.putAll(b.hash(room[:], from), added[from:])
+	}
+	return nil
+}
+
+// putAll puts some keys under one lock. It marks and counts those that were new.
+func (f *BloomFilter) putAll(digests []Digest, added []bool) (count int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	a := f.bits()
+	a.prefetch(digests)
+	shared := a.isShared()
+	for i, d := range digests {
+		if shared && a.has(d) {
+			added[i] = false
+			continue
+		}
+		newBits := a.put(d, shared)
+		f.setBits += newBits
+		added[i] = newBits > 0
+		if added[i] {
+			count++
+		}
+	}
+	return count
 }
 
 // MightContainBatch sets results[i] to what [BloomFilter.MightContain] says of
@@ -186,134 +238,48 @@ func (f *BloomFilter) PutBatch(keys interface{}) (changed int, err error) {
 // as long.
 func (f *BloomFilter) MightContainBatch(keys interface{}, results []bool) error {
 	a := f.bits()
-	if a == nil {
-		return ErrUninitialized
-	}
-	b, err := newLookupBatch(keys, a.funnel, results)
+	b, err := a.keys().batch(keys)
 	if err != nil {
 		return err
 	}
-	f.share()
-	var room step
+	if err := b.checkRoom(results); err != nil {
+		return err
+	}
+	a.share(&f.mu)
+	var room [batchSize]Digest
 	for from := 0; from < b.count; from += batchSize {
 		a.hasAll(b.hash(room[:], from), results[from:])
 	}
 	return nil
 }
 
-// cachedWords is about the largest filter that stays in the processor's cache.
-const cachedWords = 4 << 20 / 8
-
-// putAll puts each digest and counts those that changed a bit.
-func (a *bitArray) putAll(digests []Digest, shared bool) (changed int) {
-	if len(a.words) > cachedWords {
-		var r round
-		for i := 0; i < a.hashes; i++ {
-			r.fetch(source{header: a.header(), words: a.words}, digests, i)
-		}
-	}
-	for _, d := range digests {
-		if !(shared && a.has(d)) && a.put(d, shared) {
-			changed++
-		}
-	}
-	return changed
-}
-
-// hasAll looks up each digest. It may overwrite them.
-func (a *bitArray) hasAll(digests []Digest, results []bool) {
-	if len(a.words) <= cachedWords {
-		for j, d := range digests {
-			results[j] = a.has(d)
-		}
-		return
-	}
-	sift(source{header: a.header(), words: a.words}, digests, results)
-}
-
-// A source is a large filter's words, or a view's bytes.
-type source struct {
-	header
-	words []uint64
-	bytes []byte
-}
-
-// sift tests one probe of every key at a time, and drops a key at its first
-// clear bit. It overwrites the digests.
-func sift(s source, digests []Digest, results []bool) {
-	var r round
-	var origins [batchSize]uint8
-	for j := range digests {
-		origins[j], results[j] = uint8(j), false
-	}
-	for i := 0; i < s.hashes && len(digests) > 0; i++ {
-		r.fetch(s, digests, i)
-		live := 0
-		for j, d := range digests {
-			digests[live], origins[live] = d, origins[j]
-			live += int(r.words[j] >> (r.probes[j] & 63) & 1)
-		}
-		digests = digests[:live]
-	}
-	for _, j := range origins[:len(digests)] {
-		results[j] = true
-	}
-}
-
-// A round is one probe of each key in a batch, and the word that it selects. For
-// a view those are a bit of a byte, and the byte.
-type round struct{ probes, words [batchSize]uint64 }
-
-// fetch loads the word of each digest's i-th probe. The loads have a loop to
-// themselves: the less there is between them, the more cache misses are in
-// flight at once.
-func (r *round) fetch(s source, digests []Digest, i int) {
-	size := uint64(s.header.words)
-	reciprocal, probes, selected := reciprocalOf(size), r.probes[:len(digests)], r.words[:len(digests)]
-	for j, d := range digests {
-		probes[j] = s.scheme.probe(d, i)
-		selected[j] = wordIndex(probes[j], size, reciprocal)
-	}
-	if words := s.words; words != nil {
-		for j, index := range selected {
-			selected[j] = atomic.LoadUint64(&words[index])
-		}
-		return
-	}
-	for j, index := range selected {
-		selected[j], probes[j] = byteIndex(index, probes[j]), probes[j]&7
-	}
-	bytes := s.bytes
-	for j, index := range selected {
-		selected[j] = uint64(bytes[index])
-	}
-}
-
 // Copy returns an independent filter with the same bits.
 func (f *BloomFilter) Copy() *BloomFilter {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.bits() == nil {
+	a := f.bits()
+	if a == nil {
 		return new(BloomFilter)
 	}
-	return newBloomFilter(f.bits().clone())
+	return newBloomFilter(a.clone(), f.setBits)
 }
 
 // Clear removes every key.
 func (f *BloomFilter) Clear() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.bits() != nil {
-		f.unlent().clear(f.isShared())
+	if f.bits() == nil {
+		return
 	}
+	f.clearableBits().clear()
+	f.setBits = 0
 }
 
-// unlent returns bits that the caller, who holds the lock, may clear. Bits that
-// WriteTo is reading are left to it, and the filter moves to a copy.
-func (f *BloomFilter) unlent() *bitArray {
-	if a := f.bits(); a.loans > 0 {
-		f.contents.Store(a.clone())
-		a.left = true
+// clearableBits returns bits that the caller, who holds the lock, may clear. If
+// WriteTo is reading the filter's bits, the filter first moves to a copy.
+func (f *BloomFilter) clearableBits() *bitArray {
+	if f.activeSaves > 0 {
+		f.swapBits(f.bits().clone())
 	}
 	return f.bits()
 }
@@ -325,14 +291,18 @@ func (f *BloomFilter) unlent() *bitArray {
 // strategy, bit size, hash count or [BloomFilter.JavaFunnel]. A filter with no
 // funnel is compatible with one whose funnel leaves keys as they are.
 func (f *BloomFilter) Merge(other *BloomFilter) error {
-	return f.withCompatible(other, func() { f.bits().combine(other.bits(), true, f.isShared()) })
+	return f.withCompatible(other, func() {
+		f.setBits = f.bits().combine(other.bits(), union)
+	})
 }
 
 // Intersect keeps only the bits that other has too, and so every key that both
 // hold. The result has more false positives, and a higher estimated count,
 // than a filter built from those keys. Errors are as for [BloomFilter.Merge].
 func (f *BloomFilter) Intersect(other *BloomFilter) error {
-	return f.withCompatible(other, func() { f.unlent().combine(other.bits(), false, f.isShared()) })
+	return f.withCompatible(other, func() {
+		f.setBits = f.clearableBits().combine(other.bits(), intersection)
+	})
 }
 
 // IsCompatible reports whether [BloomFilter.Merge] would accept other. Unlike
@@ -342,9 +312,12 @@ func (f *BloomFilter) IsCompatible(other *BloomFilter) bool {
 }
 
 // Equal reports whether the filters are compatible and have the same bits.
-func (f *BloomFilter) Equal(other *BloomFilter) (equal bool) {
-	err := f.withCompatible(other, func() { equal = f.bits().equal(other.bits()) })
-	return err == nil && equal
+func (f *BloomFilter) Equal(other *BloomFilter) bool {
+	sameBits := false
+	err := f.withCompatible(other, func() {
+		sameBits = equalWords(f.bits().words, other.bits().words)
+	})
+	return err == nil && sameBits
 }
 
 // withCompatible calls fn with both filters locked, or says why they cannot
@@ -364,13 +337,15 @@ func (f *BloomFilter) withCompatible(other *BloomFilter, fn func()) error {
 		second.mu.Lock()
 		defer second.mu.Unlock()
 	}
-	if f.bits() == nil || other.bits() == nil {
+
+	a, b := f.bits(), other.bits()
+	if a == nil || b == nil {
 		return ErrUninitialized
 	}
-	if err := checkCompatible(f.bits().header(), other.bits().header()); err != nil {
+	if err := checkCompatible(a.header(), b.header()); err != nil {
 		return err
 	}
-	if err := checkSameEncoding(f.bits().funnel, other.bits().funnel); err != nil {
+	if err := checkSameEncoding(a.funnel, b.funnel); err != nil {
 		return err
 	}
 	fn()
@@ -392,62 +367,4 @@ func checkCompatible(a, b header) error {
 		return errorf(ErrIncompatible, "%s; build both with the same parameters", strings.Join(differences, ", "))
 	}
 	return nil
-}
-
-// combine makes a the union, or else the intersection, of itself and b. Taking
-// four words at a time saves a third of the time.
-func (a *bitArray) combine(b *bitArray, union, shared bool) {
-	words, theirs, setBits, i := a.words, b.words[:len(a.words)], int64(0), 0
-	for ; i < len(words)-3 && !shared; i += 4 {
-		x, y := words[i:i+4:i+4], theirs[i:i+4:i+4]
-		w0, w1, w2, w3 := x[0], x[1], x[2], x[3]
-		if union {
-			w0, w1, w2, w3 = w0|y[0], w1|y[1], w2|y[2], w3|y[3]
-		} else {
-			w0, w1, w2, w3 = w0&y[0], w1&y[1], w2&y[2], w3&y[3]
-		}
-		x[0], x[1], x[2], x[3] = w0, w1, w2, w3
-		setBits += int64(bits.OnesCount64(w0) + bits.OnesCount64(w1) + bits.OnesCount64(w2) + bits.OnesCount64(w3))
-	}
-	for ; i < len(words); i++ {
-		word := words[i] & theirs[i]
-		if union {
-			word = words[i] | theirs[i]
-		}
-		if word != words[i] {
-			storeWord(&words[i], word, shared)
-		}
-		setBits += int64(bits.OnesCount64(word))
-	}
-	a.setBits = setBits
-}
-
-func (a *bitArray) clear(shared bool) {
-	words := a.words
-	if shared {
-		for i, word := range words {
-			if word != 0 {
-				atomic.StoreUint64(&words[i], 0)
-			}
-		}
-	} else {
-		for i := range words {
-			words[i] = 0
-		}
-	}
-	a.setBits = 0
-}
-
-func (a *bitArray) equal(b *bitArray) bool {
-	words, theirs, i := a.words, b.words[:len(a.words)], 0
-	for ; i < len(words)-3; i += 4 {
-		x, y := words[i:i+4:i+4], theirs[i:i+4:i+4]
-		if (x[0]^y[0])|(x[1]^y[1])|(x[2]^y[2])|(x[3]^y[3]) != 0 {
-			return false
-		}
-	}
-	for i < len(words) && words[i] == theirs[i] {
-		i++
-	}
-	return i == len(words)
 }

@@ -202,7 +202,7 @@ func batches(n int, seed int64) []interface{} {
 func TestBatchesEqualOneCallPerKey(t *testing.T) {
 	for _, s := range schemes {
 		for _, c := range []struct{ keys, words int }{{0, 1}, {1, 1}, {putsPerLock + 1, 5}, {batchSize, 20}, {1000, 75}, {2*batchSize + 3, cachedWords + 1}} {
-			batched, single := newBloomFilter(newBitArray(s, c.words, 7)), newBloomFilter(newBitArray(s, c.words, 7))
+			batched, single := emptyFilter(s, c.words, 7), emptyFilter(s, c.words, 7)
 			if c.words > cachedWords { // three bits in four set, so that misses drop out at every probe
 				random := rand.New(rand.NewSource(1))
 				for i := range single.bits().words {
@@ -316,7 +316,7 @@ func TestCopyIsEqualAndIndependent(t *testing.T) {
 
 func TestMismatchesAreNamedAndChangeNothing(t *testing.T) {
 	sized := func(s scheme, words, hashes int) *BloomFilter {
-		return newBloomFilter(newBitArray(s, words, hashes))
+		return emptyFilter(s, words, hashes)
 	}
 	for _, c := range []struct {
 		other    *BloomFilter
@@ -361,5 +361,38 @@ func TestEqualSeesEveryWord(t *testing.T) {
 		if other.bits().words[i] ^= 1; f.Equal(other) {
 			t.Errorf("word %d is not compared", i)
 		}
+	}
+}
+
+type batchFilter interface {
+	Filter
+	PutIfAbsentBatch(keys interface{}, added []bool) error
+}
+
+func TestPutIfAbsentBatchSaysWhichKeysWereNew(t *testing.T) {
+	clock := newClock()
+	for _, f := range []batchFilter{newFilter(t, 1000, 1e-9), newScalable(t, 10, 1e-9), newRotating(t, 10, 1e-9, clock)} {
+		putNumbers(f, 0, 100)
+		keys := make([]int64, 700)
+		for i := range keys {
+			keys[i] = int64(i % 300)
+		}
+		added := make([]bool, len(keys)+1)
+		for i := range added {
+			added[i] = true
+		}
+		wantError(t, f.PutIfAbsentBatch(keys, added[:699]), ErrInvalidArgument, "700 keys")
+		wantError(t, f.PutIfAbsentBatch(keys, nil), ErrInvalidArgument)
+		wantError(t, f.PutIfAbsentBatch([]interface{}{keys[200], 1.5}, added), ErrUnsupportedKey)
+		must(t, f.PutIfAbsentBatch(keys, added))
+		for i, got := range added {
+			if want := i >= 100 && i < 300 || i == len(keys); got != want {
+				t.Fatalf("%v: added[%d] is %v", f, i, got)
+			}
+		}
+		wantNumbers(t, f, 0, 300)
+	}
+	for _, f := range []batchFilter{new(BloomFilter), new(ScalableFilter), new(RotatingFilter)} {
+		wantError(t, f.PutIfAbsentBatch([]int{1}, make([]bool, 1)), ErrUninitialized)
 	}
 }

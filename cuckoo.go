@@ -34,8 +34,8 @@ type cuckoo struct {
 	sip     sipState
 	offsets *offsetTable // nil if offsets are computed each time
 
-	// moves changes whenever a lookup could have overlooked a fingerprint, and
-	// is odd while one is out of its buckets.
+	// moves changes whenever a lookup could have overlooked a fingerprint. It is
+	// odd while a fingerprint is out of both its buckets.
 	moves uint32
 
 	buckets buckets
@@ -138,7 +138,10 @@ func (f *CuckooFilter) Insert(key []byte) (err error) {
 	e := c.entry(key)
 	f.mu.Lock()
 	c.buckets.shared = f.isShared()
-	if !c.flip(e, 0, +1) {
+	stored := c.toggleSlot(e, emptySlot)
+	if stored {
+		c.buckets.count++
+	} else {
 		atomic.AddUint32(&c.moves, 1)
 		err = c.buckets.makeRoom(e)
 		atomic.AddUint32(&c.moves, 1)
@@ -151,34 +154,47 @@ func (f *CuckooFilter) Insert(key []byte) (err error) {
 func (f *CuckooFilter) MightContain(key []byte) bool {
 	c := f.state()
 	e := c.entry(key)
-	f.share()
-	moves := atomic.LoadUint32(&c.moves)
-	found := c.has(e)
-	if !found && atomic.LoadUint32(&c.moves) != moves&^1 {
-		f.mu.Lock()
-		found = c.has(e)
-		f.mu.Unlock()
+	f.share(&f.mu)
+	movesBefore := atomic.LoadUint32(&c.moves)
+	if c.has(e) {
+		return true
 	}
+	if c.stillSince(movesBefore) {
+		return false
+	}
+	f.mu.Lock()
+	found := c.has(e)
+	f.mu.Unlock()
 	return found
+}
+
+// stillSince reports whether every fingerprint has stayed in its bucket since
+// moves had the given value.
+func (c *cuckoo) stillSince(moves uint32) bool {
+	return moves%2 == 0 && atomic.LoadUint32(&c.moves) == moves
 }
 
 func (c *cuckoo) has(e entry) bool {
 	b := &c.buckets
-	return b.either(atomic.LoadUint64(&b.words[e.first]), atomic.LoadUint64(&b.words[e.second]), e.fingerprint)
+	first := atomic.LoadUint64(&b.words[e.first])
+	second := atomic.LoadUint64(&b.words[e.second])
+	return b.either(first, second, e.fingerprint)
 }
 
-// flip XORs the fingerprint into a slot that holds value, if there is one, and
-// adds change to the count. The caller holds the lock.
-func (c *cuckoo) flip(e entry, value uint64, change int) bool {
-	b, i := &c.buckets, e.first
+// toggleSlot finds a slot in an entry's buckets that holds value, and XORs the
+// fingerprint into it. That fills an empty slot, and empties one that holds the
+// fingerprint. It reports whether there was such a slot. The caller holds the lock.
+func (c *cuckoo) toggleSlot(e entry, value uint64) bool {
+	b := &c.buckets
 	inFirst, inSecond := b.choose(b.words[e.first], b.words[e.second], value)
 	if inFirst|inSecond == 0 {
 		return false
-	} else if inFirst == 0 {
+	}
+	i := e.first
+	if inFirst == 0 {
 		i = e.second
 	}
 	b.store(i, b.words[i]^b.inSlot(inFirst|inSecond, e.fingerprint))
-	b.count += change
 	return true
 }
 
@@ -190,11 +206,16 @@ func (f *CuckooFilter) Delete(key []byte) bool {
 	c := f.state()
 	e := c.entry(key)
 	f.mu.Lock()
-	// Inserting and deleting a key can move its twin's fingerprint to the other bucket.
-	if c.buckets.shared = f.isShared(); c.buckets.shared {
+	c.buckets.shared = f.isShared()
+	if c.buckets.shared {
+		// If another key has the same fingerprint, this may delete that key's copy and
+		// leave ours in the other bucket. To a lookup of that key, it has then moved.
 		atomic.AddUint32(&c.moves, 2)
 	}
-	found := c.flip(e, e.fingerprint, -1)
+	found := c.toggleSlot(e, e.fingerprint)
+	if found {
+		c.buckets.count--
+	}
 	f.mu.Unlock()
 	return found
 }
@@ -296,7 +317,8 @@ func (f *CuckooFilter) MarshalBinary() ([]byte, error) {
 		return nil, ErrUninitialized
 	}
 	size := 8 * len(c.buckets.words)
-	e := appendTo(nil).openEnvelope(cuckooFormat, 16+int64(size))
+	var e encoder
+	e.openEnvelope(cuckooFormat, 16+int64(size))
 	e.numbers(int64(SipHash), int64(c.seed))
 	f.encode(c, e.room(size))
 	e.seal()
@@ -314,18 +336,21 @@ func (f *CuckooFilter) WriteTo(w io.Writer) (int64, error) {
 // any size. After an error the filter is as it was.
 func (f *CuckooFilter) UnmarshalBinary(data []byte) error {
 	c, _ := readEnvelope(data, cuckooFormat)
-	algorithm, seed := c.number(8), c.number(8)
-	if algorithm != uint64(SipHash) || c.remaining() == 0 {
+	algorithm := c.number(8)
+	seed := c.number(8)
+	buckets := c.take(uint64(c.remaining()))
+	if algorithm != uint64(SipHash) || len(buckets) == 0 {
 		c.invalid("the filter has no buckets, or an unknown hash algorithm")
 	}
 	if c.err != nil {
 		return c.err
 	}
-	restored, err := decodeCuckoo(c.take(uint64(c.remaining())), seed, SipHash, unlimited)
-	if err == nil {
-		f.replace(restored)
+	restored, err := decodeCuckoo(buckets, seed, SipHash, unlimited)
+	if err != nil {
+		return err
 	}
-	return err
+	f.replace(restored)
+	return nil
 }
 
 // MarshalText returns the saved form in standard, padded base64.

@@ -43,11 +43,17 @@ const maxBuckets = 1 << 32 // offsets have 32 bits
 // newBuckets describes size bytes, which must satisfy wholeBuckets. The caller
 // supplies words or bytes.
 func newBuckets(size int, width FingerprintWidth, offset func(uint64) uint64) buckets {
-	b := buckets{stride: uint64(width.bucketSize()), mask: uint64(size/width.bucketSize() - 1), width: width, offset: offset}
+	b := buckets{
+		stride: uint64(width.bucketSize()),
+		mask:   uint64(size/width.bucketSize() - 1),
+		width:  width,
+		ones:   1<<uint(width) - 1,
+		offset: offset,
+	}
 	for slot := 0; slot < width.slots(); slot++ {
 		b.lows |= 1 << b.shift(uint64(slot))
 	}
-	b.highs, b.ones = b.lows<<uint(width-1), 1<<uint(width)-1
+	b.highs = b.lows << uint(width-1)
 	return b
 }
 
@@ -79,7 +85,8 @@ func (b *buckets) entry(hash, fingerprint, offset uint64) entry {
 
 // fingerprint keeps a slot's worth of x's low bits, and replaces 0 with 1.
 func (b *buckets) fingerprint(x uint64) uint64 {
-	if x &= b.ones; x == 0 {
+	x &= b.ones
+	if x == emptySlot {
 		return 1
 	}
 	return x
@@ -124,10 +131,12 @@ func (b *buckets) inSlot(matches, fingerprint uint64) uint64 {
 }
 
 // choose finds the first slot that holds value, in the first bucket if it can.
-// It returns a match for each bucket, of which one at most is not 0. Which cannot
-// be predicted, so it has no branch.
+// It returns the matches in each bucket, of which one at most is not 0. The
+// processor could not predict which, so this compiles to no branch.
 func (b *buckets) choose(first, second, value uint64) (inFirst, inSecond uint64) {
-	if inFirst, inSecond = b.matches(first, value), b.matches(second, value); inFirst != 0 {
+	inFirst = b.matches(first, value)
+	inSecond = b.matches(second, value)
+	if inFirst != 0 {
 		inSecond = 0
 	}
 	return inFirst, inSecond
@@ -135,11 +144,13 @@ func (b *buckets) choose(first, second, value uint64) (inFirst, inSecond uint64)
 
 // recount sets count from the data.
 func (b *buckets) recount() {
+	belowHighs := b.highs - b.lows
 	b.count = 0
-	for i, rest := uint64(0), b.highs-b.lows; i <= b.mask; i++ {
-		// Adding all ones below each slot's top bit carries into it unless they are zero.
+	for i := uint64(0); i <= b.mask; i++ {
 		bucket := b.load(i)
-		b.count += bits.OnesCount64((bucket&rest + rest | bucket) & b.highs)
+		// This sum carries into a slot's highest bit if any of its other bits is set.
+		carried := bucket&belowHighs + belowHighs
+		b.count += bits.OnesCount64((carried | bucket) & b.highs)
 	}
 }
 
@@ -148,7 +159,8 @@ func (b *buckets) stats() Stats {
 		return Stats{}
 	}
 	s := Stats{Bytes: int64((b.mask + 1) * b.stride), HashFunctions: 2, ApproximateCount: int64(b.count), Layers: 1}
-	s.Bits, s.SetBits = 8*s.Bytes, s.ApproximateCount*int64(b.width)
+	s.Bits = 8 * s.Bytes
+	s.SetBits = s.ApproximateCount * int64(b.width)
 	s.FillRatio = float64(s.SetBits) / float64(s.Bits)
 	s.EstimatedFPP = s.FillRatio * b.width.MaxFPP()
 	return s
@@ -164,25 +176,33 @@ const (
 // makeRoom stores an entry whose buckets are full, by moving others to their
 // other bucket. After ErrFull every byte is as it was.
 func (b *buckets) makeRoom(e entry) error {
-	if !b.walk(e) && !b.search(e) {
+	stored := b.insertByEvicting(e)
+	if !stored {
+		stored = b.insertBySearching(e)
+	}
+	if !stored {
 		return ErrFull
 	}
 	b.count++
 	return nil
 }
 
-// walk evicts in yellowstone-grpc's order, so that the bytes match for as long
-// as that order succeeds. If it finds no empty slot it undoes every move.
-func (b *buckets) walk(e entry) bool {
+// insertByEvicting evicts in yellowstone-grpc's order, so that the bytes match for
+// as long as that order succeeds. If it finds no empty slot it undoes every move.
+func (b *buckets) insertByEvicting(e entry) bool {
 	var shifts [maxKicks]uint8
-	i, bucket, carried, lastSlot := e.first, b.load(e.first), e.fingerprint, uint64(b.width.slots()-1)
+	lastSlot := uint64(b.width.slots() - 1)
+	i := e.first
+	bucket := b.load(i)
+	carried := e.fingerprint
 	for n := range shifts {
-		shifts[n] = b.shift((uint64(n) + carried + uint64(n*n)*b.stir>>62) & lastSlot)
+		variation := uint64(n*n) * b.stir >> 62
+		shifts[n] = b.shift((uint64(n) + carried + variation) & lastSlot)
 		bucket, carried = b.swap(bucket, shifts[n], carried)
 		b.store(i, bucket)
 		i = b.other(i, carried)
 		bucket = b.load(i)
-		if empty := b.matches(bucket, 0); empty != 0 {
+		if empty := b.matches(bucket, emptySlot); empty != 0 {
 			b.store(i, bucket|b.inSlot(empty, carried))
 			return true
 		}
@@ -194,44 +214,66 @@ func (b *buckets) walk(e entry) bool {
 	return false
 }
 
-// search looks breadth first for a chain of moves that ends in an empty slot.
-func (b *buckets) search(e entry) bool {
-	// A hop reaches a bucket by moving the fingerprint at shift in an earlier hop's bucket.
-	type hop struct {
-		bucket uint32
-		from   int16 // -1 for the entry's own buckets
-		shift  uint8
+// A hop is a bucket that a search has reached, by moving the fingerprint at shift
+// out of its parent's bucket.
+type hop struct {
+	bucket uint32
+	parent int16 // noParent for the entry's own buckets
+	shift  uint8
+}
+
+const noParent = -1
+
+// A hopQueue holds each bucket that a search has reached, in order.
+type hopQueue struct {
+	hops  [searchSize]hop
+	count int
+	seen  [searchSize]uint8 // a bit for each bucket's low bits, so a large filter may pass over one
+}
+
+func (q *hopQueue) add(bucket uint64, parent int, shift uint8) {
+	flags := &q.seen[bucket/8%searchSize]
+	flag := uint8(1) << (bucket % 8)
+	if *flags&flag != 0 || q.count == searchSize {
+		return
 	}
-	var hops [searchSize]hop
-	var seen [searchSize]uint8 // by low bits, so a large filter may pass over a bucket
-	count := 0
-	reach := func(i uint64, from int, shift uint8) {
-		if flags, flag := &seen[i/8%searchSize], uint8(1)<<(i%8); *flags&flag == 0 && count < searchSize {
-			*flags |= flag
-			hops[count] = hop{uint32(i), int16(from), shift}
-			count++
-		}
-	}
-	reach(e.first, -1, 0)
-	reach(e.second, -1, 0)
-	for n := 0; n < count; n++ {
-		h := hops[n]
-		bucket := b.load(uint64(h.bucket))
+	*flags |= flag
+	q.hops[q.count] = hop{uint32(bucket), int16(parent), shift}
+	q.count++
+}
+
+// insertBySearching looks breadth first for a chain of moves that ends in an empty slot.
+func (b *buckets) insertBySearching(e entry) bool {
+	var q hopQueue
+	q.add(e.first, noParent, 0)
+	q.add(e.second, noParent, 0)
+	for n := 0; n < q.count; n++ {
+		i := uint64(q.hops[n].bucket)
+		bucket := b.load(i)
 		for slot := 0; slot < b.width.slots(); slot++ {
 			shift := b.shift(uint64(slot))
-			if fingerprint := bucket >> shift & b.ones; fingerprint != 0 {
-				reach(b.other(uint64(h.bucket), fingerprint), n, shift)
-				continue
+			fingerprint := bucket >> shift & b.ones
+			if fingerprint == emptySlot {
+				b.moveAlong(&q, q.hops[n], shift, e.fingerprint)
+				return true
 			}
-			// Move each fingerprint of the chain into the gap ahead of it.
-			for ; h.from >= 0; h, shift = hops[h.from], h.shift {
-				b.exchange(uint64(h.bucket), shift, b.exchange(uint64(hops[h.from].bucket), h.shift, 0))
-			}
-			b.exchange(uint64(h.bucket), shift, e.fingerprint)
-			return true
+			q.add(b.other(i, fingerprint), n, shift)
 		}
 	}
 	return false
+}
+
+// moveAlong moves each fingerprint of a chain into the gap ahead of it, starting
+// with the gap in h's bucket. The new fingerprint takes the last gap.
+func (b *buckets) moveAlong(q *hopQueue, h hop, gap uint8, fingerprint uint64) {
+	for h.parent != noParent {
+		parent := q.hops[h.parent]
+		moved := b.exchange(uint64(parent.bucket), h.shift, emptySlot)
+		b.exchange(uint64(h.bucket), gap, moved)
+		gap = h.shift
+		h = parent
+	}
+	b.exchange(uint64(h.bucket), gap, fingerprint)
 }
 
 // other returns the bucket, besides i, that may hold a fingerprint.
@@ -249,3 +291,5 @@ func (b *buckets) exchange(i uint64, shift uint8, fingerprint uint64) (evicted u
 	b.store(i, bucket)
 	return evicted
 }
+
+const emptySlot = 0

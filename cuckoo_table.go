@@ -38,7 +38,8 @@ func NewCuckooTable(memory []byte, width FingerprintWidth) (*CuckooTable, error)
 		memory[i] = 0
 	}
 	t := adoptTable(memory, width)
-	copy(t.header, append([]byte(tableFormat.start()), byte(width), byte(bits.Len64(t.buckets.mask))))
+	logBuckets := bits.Len64(t.buckets.mask)
+	copy(t.header, append([]byte(tableFormat.start()), byte(width), byte(logBuckets)))
 	return t, nil
 }
 
@@ -48,7 +49,9 @@ func NewCuckooTable(memory []byte, width FingerprintWidth) (*CuckooTable, error)
 func OpenCuckooTable(memory []byte) (*CuckooTable, error) {
 	c := cursor{data: memory}
 	c.start(tableFormat)
-	width, logBuckets, broken := FingerprintWidth(c.number(1)), c.number(1), c.number(1)
+	width := FingerprintWidth(c.number(1))
+	logBuckets := c.number(1)
+	broken := c.number(1)
 	c.fail(width.check(ErrInvalidSnapshot))
 	if logBuckets > 32 || broken > 1 {
 		c.invalid("the table's header is damaged")
@@ -63,9 +66,11 @@ func OpenCuckooTable(memory []byte) (*CuckooTable, error) {
 }
 
 func adoptTable(memory []byte, width FingerprintWidth) *CuckooTable {
-	t := &CuckooTable{memory[:tableHeaderSize], newBuckets(len(memory)-tableHeaderSize, width, tableOffset)}
-	t.buckets.bytes, t.buckets.stir = memory[tableHeaderSize+width.bucketSize()-8:], goldenRatio
-	return t
+	b := newBuckets(len(memory)-tableHeaderSize, width, tableOffset)
+	b.stir = goldenRatio
+	// A bucket is the end of 8 bytes, so a 4-byte one starts inside the header.
+	b.bytes = memory[tableHeaderSize+width.bucketSize()-8:]
+	return &CuckooTable{memory[:tableHeaderSize], b}
 }
 
 // Insert stores an entry, even if it is there already. If there is no room it
@@ -77,8 +82,14 @@ func (t *CuckooTable) Insert(hash uint64, fingerprint uint32) error {
 // MightContain reports whether an entry may be stored. A broken table cannot
 // vouch for a miss, and returns [ErrBroken] instead.
 func (t *CuckooTable) MightContain(hash uint64, fingerprint uint32) (bool, error) {
-	b, e := &t.buckets, t.entry(hash, fingerprint)
-	if b.bytes != nil && b.either(binary.LittleEndian.Uint64(b.window(e.first)), binary.LittleEndian.Uint64(b.window(e.second)), e.fingerprint) {
+	b := &t.buckets
+	if b.bytes == nil {
+		return false, ErrUninitialized
+	}
+	e := t.entry(hash, fingerprint)
+	first := binary.LittleEndian.Uint64(b.window(e.first))
+	second := binary.LittleEndian.Uint64(b.window(e.second))
+	if b.either(first, second, e.fingerprint) {
 		return true, nil
 	}
 	return false, t.Err()
@@ -92,16 +103,19 @@ func (t *CuckooTable) Delete(hash uint64, fingerprint uint32) error {
 	return t.change(hash, fingerprint, -1)
 }
 
-// change inserts or deletes one entry.
+// change inserts an entry if by is 1, and deletes it if by is -1.
 func (t *CuckooTable) change(hash uint64, fingerprint uint32, by int) error {
 	if err := t.Err(); err != nil {
 		return err
 	}
-	b, e, wanted := &t.buckets, t.entry(hash, fingerprint), uint64(0)
+	b := &t.buckets
+	e := t.entry(hash, fingerprint)
+	wanted := uint64(emptySlot)
 	if by < 0 {
 		wanted = e.fingerprint
 	}
-	first, second, order := b.window(e.first), b.window(e.second), binary.LittleEndian
+	order := binary.LittleEndian
+	first, second := b.window(e.first), b.window(e.second)
 	inFirst, inSecond := b.choose(order.Uint64(first), order.Uint64(second), wanted)
 	if inFirst|inSecond == 0 {
 		if by > 0 {
@@ -110,7 +124,8 @@ func (t *CuckooTable) change(hash uint64, fingerprint uint32, by int) error {
 		t.header[tableBrokenAt] = 1
 		return ErrBroken
 	}
-	// Storing to both makes the addresses known early, so later loads need not wait.
+	// One of these stores changes nothing. But with both, no address depends on
+	// what was loaded, so the next call's loads need not wait.
 	order.PutUint64(first, order.Uint64(first)^b.inSlot(inFirst, e.fingerprint))
 	order.PutUint64(second, order.Uint64(second)^b.inSlot(inSecond, e.fingerprint))
 	b.count += by
@@ -196,8 +211,8 @@ func (w FingerprintWidth) TableSize(capacity int) (int, error) {
 	if w.slots() == 2 {
 		load = 0.75
 	}
-	// Chance counts for more in a small table.
-	return w.tableSize(capacity, load/(1+4/math.Sqrt(math.Max(1, float64(capacity)))))
+	headroom := 1 + 4/math.Sqrt(math.Max(1, float64(capacity))) // chance counts for more in a small table
+	return w.tableSize(capacity, load/headroom)
 }
 
 // ExactTableSize returns the bytes in the smallest table that has capacity
@@ -211,10 +226,10 @@ func (w FingerprintWidth) tableSize(capacity int, load float64) (int, error) {
 		return 0, err
 	}
 	size, err := bucketBytes(capacity, load, w)
-	if err == nil {
-		err = unlimited.check(tableHeaderSize + size)
-	}
 	if err != nil {
+		return 0, err
+	}
+	if err := unlimited.check(tableHeaderSize + size); err != nil {
 		return 0, err
 	}
 	return tableHeaderSize + int(size), nil

@@ -301,3 +301,40 @@ func TestSipHashMatchesThePublishedVectors(t *testing.T) {
 		message = append(message, byte(n))
 	}
 }
+
+// A lookup loads one bucket and then the other. In between, this inserts and
+// deletes a twin, which carries the key's fingerprint into the bucket already loaded.
+func TestACuckooLookupDistrustsAMissAcrossADelete(t *testing.T) {
+	f := newCuckooFilter(t, 7) // two buckets
+	c := f.state()
+	held, twin := twinKeys(c)
+	e := c.entry(held)
+	const otherSlotsFull = 0x0001_0002_0003_0000
+	c.buckets.words[e.second] = otherSlotsFull | e.fingerprint
+	f.MightContain(held)
+
+	moves := c.moves
+	first := c.buckets.words[e.first]
+	must(t, f.Insert(twin))
+	f.Delete(twin)
+	second := c.buckets.words[e.second]
+
+	if c.buckets.either(first, second, e.fingerprint) || !f.MightContain(held) {
+		t.Fatal("the fingerprint did not move to the other bucket")
+	}
+	if c.stillSince(moves) {
+		t.Error("the lookup would report a held key as absent")
+	}
+}
+
+// twinKeys finds two keys with one fingerprint, and the same two buckets in opposite order.
+func twinKeys(c *cuckoo) (key, twin []byte) {
+	seen := map[entry][]byte{}
+	for i := 0; ; i++ {
+		e := c.entry(cuckooKey(i))
+		if other := seen[entry{e.fingerprint, e.second, e.first}]; other != nil && e.first != e.second {
+			return other, cuckooKey(i)
+		}
+		seen[e] = cuckooKey(i)
+	}
+}

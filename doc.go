@@ -1,24 +1,33 @@
-// Package bloomfilter is a Bloom filter that agrees bit for bit with Java's
-// Guava, and filters that grow, expire, delete and live in Redis. None of them
-// reports a key that it holds as absent, and none proves that a key is present.
+// Package bloomfilter is a Bloom filter that agrees bit for bit with Java's Guava.
+//
+// A Bloom filter is a compact set. Make one with [NewBloomFilter], add keys with
+// [BloomFilter.Put], and ask about them with [BloomFilter.MightContain]:
+//
+//	users, err := bloomfilter.NewBloomFilter(1_000_000, 0.01)
+//	...
+//	users.Put("alice")
+//	users.MightContain("alice") // true
+//	users.MightContain("bob")   // false, but for one key in a hundred
+//
+// False is certain: a filter never reports a key that it holds as absent. True
+// only means maybe.
 //
 // # Sharing a filter with Java
 //
 // [FromBytes] and [ReadFrom] open what Guava's writeTo wrote, and
-// [FromJavaSerialized] what ObjectOutputStream wrote. [BloomFilter.ToBytes] and
-// [BloomFilter.WriteTo] give bytes for Guava's readFrom, and [WriteFile] saves
-// them atomically.
+// [FromJavaSerialized] opens what ObjectOutputStream wrote. [WriteFile] saves a
+// file for Guava's readFrom, and [BloomFilter.ToBytes] and [BloomFilter.WriteTo]
+// give the bytes.
 //
-// A snapshot does not record its funnel, so both sides must turn a key into the
-// same bytes. [NewTyped] binds a filter to a funnel, as Java does. A
-// [BloomFilter] also takes strings, bytes and integers directly: see
-// [GetBytesChecked].
+// Java turns a key into bytes with a funnel, and both sides must get the same
+// bytes. [NewTyped] binds a filter to a funnel, as Java does. A [BloomFilter]
+// also takes strings, bytes and integers directly: see [GetBytesChecked].
 //
 // # Snapshots from OldPanda/bloomfilter
 //
-// That library's MURMUR128_MITZ_32 snapshots look like Guava's but are not.
-// [DetectLoop] tells them apart, [FromLegacyBytes] reads them, and
-// [BloomFilter.UpgradeLegacy] converts them.
+// Older releases of that library wrote MURMUR128_MITZ_32 snapshots that look like
+// Guava's but are not. [DetectLoop] tells them apart, [FromLegacyBytes] reads
+// them, and [BloomFilter.UpgradeLegacy] converts them.
 //
 // # Other filters
 //
@@ -30,6 +39,6 @@
 //   - [CuckooFilter] deletes keys, in yellowstone-grpc's wire format.
 //   - [CuckooTable] deletes hashes, in memory that the caller owns.
 //
-// Every filter prints and logs as one short line, and either survives JSON and
-// gob whole or returns an error. All but CuckooTable are safe for concurrent use.
+// Every filter prints as one short line. It either survives JSON and gob whole,
+// or returns an error. All but CuckooTable are safe for concurrent use.
 package bloomfilter

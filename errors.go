@@ -58,10 +58,12 @@ func isNil(x interface{}) bool {
 	return x == nil || v.Kind() == reflect.Ptr && v.IsNil()
 }
 
-// truncatedError is both an ErrInvalidSnapshot and an io.ErrUnexpectedEOF.
-type truncatedError struct{ error }
+// A truncatedError is both an ErrInvalidSnapshot and an io.ErrUnexpectedEOF.
+type truncatedError struct{ cause error }
 
-func (e truncatedError) Unwrap() error      { return e.error }
+func (e truncatedError) Error() string { return e.cause.Error() }
+
+func (e truncatedError) Unwrap() error      { return e.cause }
 func (truncatedError) Is(target error) bool { return target == io.ErrUnexpectedEOF }
 
 func truncatedf(format string, args ...interface{}) error {
@@ -69,8 +71,7 @@ func truncatedf(format string, args ...interface{}) error {
 }
 
 // onMistake says how a method reports an unsupported key or a zero-value filter.
-// One with no error result panics, as a map does, because returning false would
-// lose a key silently.
+// One with no error result panics, because returning false would lose a key silently.
 type onMistake bool
 
 const (
@@ -78,9 +79,9 @@ const (
 	panics       onMistake = true
 )
 
-func (m onMistake) fail(err error) (bool, error) {
+func (m onMistake) report(err error) error {
 	if m == panics && err != errNilKey {
 		panic(err)
 	}
-	return false, err
+	return err
 }

@@ -151,12 +151,13 @@ func (s *Sink) PutString(text string, charset Charset) *Sink {
 		s.data = append(s.data, text...)
 	case UTF16:
 		if text != "" {
-			s.data = appendUTF16(append(s.data, 0xFE, 0xFF), text, 8)
+			s.data = append(s.data, 0xFE, 0xFF)
+			s.data = appendUTF16(s.data, text, binary.BigEndian)
 		}
 	case UTF16BE:
-		s.data = appendUTF16(s.data, text, 8)
+		s.data = appendUTF16(s.data, text, binary.BigEndian)
 	case UTF16LE:
-		s.data = appendUTF16(s.data, text, 0)
+		s.data = appendUTF16(s.data, text, binary.LittleEndian)
 	case ISO88591:
 		s.data = appendNarrow(s.data, text, 0xFF)
 	case USASCII:
@@ -167,17 +168,24 @@ func (s *Sink) PutString(text string, charset Charset) *Sink {
 	return s
 }
 
-// appendUTF16 writes first the byte of each code unit that is at shift: 8 for
-// big-endian, 0 for little-endian.
-func appendUTF16(data []byte, text string, shift uint) []byte {
-	for _, unit := range text {
-		if unit > math.MaxUint16 {
-			high, low := utf16.EncodeRune(unit)
-			data, unit = append(data, byte(high>>shift), byte(high>>(8-shift))), low
+// appendUTF16 appends text's UTF-16 code units in a byte order.
+func appendUTF16(data []byte, text string, order binary.ByteOrder) []byte {
+	for _, r := range text {
+		if r > math.MaxUint16 {
+			high, low := utf16.EncodeRune(r)
+			data = appendUnit(data, high, order)
+			r = low
 		}
-		data = append(data, byte(unit>>shift), byte(unit>>(8-shift)))
+		data = appendUnit(data, r, order)
 	}
 	return data
+}
+
+func appendUnit(data []byte, unit rune, order binary.ByteOrder) []byte {
+	if order == binary.BigEndian {
+		return append(data, byte(unit>>8), byte(unit))
+	}
+	return append(data, byte(unit), byte(unit>>8))
 }
 
 func appendNarrow(data []byte, text string, highest rune) []byte {

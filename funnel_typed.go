@@ -102,30 +102,40 @@ type Typed[T any] struct {
 func NewTyped[T any](filter *BloomFilter, funnel func(T, *Sink)) *Typed[T] {
 	address := addressOf(funnel)
 	t := &Typed[T]{filter, funnel, address, builtInEncoding(address)}
-	t.checkedFilter()
+	if a := t.orZero().bits(); a != nil {
+		mustAgree(a.funnel, t.encoding)
+	}
 	return t
 }
 
-// checkFunnel refuses a recorded funnel that certainly encodes keys in another way.
-func (t *Typed[T]) checkFunnel(recorded *javaFunnel) error {
-	if t.encoding == nil || recorded == nil || recorded.takes == anyKey {
+// checkAgreement refuses a built-in funnel's encoding if the recorded funnel
+// certainly has another. Either may be nil.
+func checkAgreement(recorded, encoding *javaFunnel) error {
+	if encoding == nil || recorded == nil || recorded.takes == anyKey {
 		return nil
 	}
-	if recorded.takes == t.encoding.takes && recorded.charset == t.encoding.charset {
+	if recorded.takes == encoding.takes && recorded.charset == encoding.charset {
 		return nil
 	}
 	return errorf(ErrIncompatible, "Java built the filter with %s, so this Typed's funnel would not find its keys; give NewTyped the same funnel", recorded)
 }
 
-// checkedFilter returns the filter to put into or ask, or panics if it has another funnel.
-func (t *Typed[T]) checkedFilter() *BloomFilter {
-	f := t.orZero()
-	if a := f.bits(); a != nil && a.funnel != nil {
-		if err := t.checkFunnel(a.funnel); err != nil {
-			panic(err)
-		}
+func mustAgree(recorded, encoding *javaFunnel) {
+	if err := checkAgreement(recorded, encoding); err != nil {
+		panic(err)
 	}
-	return f
+}
+
+// checkedBits returns the filter's bits, or panics if this Typed could not find keys in them.
+func (t *Typed[T]) checkedBits() *bitArray {
+	a := t.orZero().bits()
+	if a == nil {
+		panic(ErrUninitialized)
+	}
+	if a.funnel != nil {
+		mustAgree(a.funnel, t.encoding)
+	}
+	return a
 }
 
 // Filter returns the filter underneath, for merging, batches and statistics.
@@ -133,12 +143,15 @@ func (t *Typed[T]) Filter() *BloomFilter { return t.filter }
 
 // Put is [BloomFilter.Put] for the bytes that the funnel gives key.
 func (t *Typed[T]) Put(key T) bool {
-	return t.checkedFilter().Put(t.funnel.digest(key, t.address))
+	t.checkedBits()
+	return t.filter.Put(t.funnel.digest(key, t.address))
 }
 
 // MightContain is [BloomFilter.MightContain] for the bytes that the funnel gives key.
 func (t *Typed[T]) MightContain(key T) bool {
-	return t.checkedFilter().MightContain(t.funnel.digest(key, t.address))
+	a := t.checkedBits()
+	a.share(&t.filter.mu)
+	return a.has(t.funnel.digest(key, t.address))
 }
 
 // WriteTo is [BloomFilter.WriteTo].
@@ -160,7 +173,7 @@ func (t *Typed[T]) UnmarshalBinary(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := t.checkFunnel(s.funnel); err != nil {
+	if err := checkAgreement(s.funnel, t.encoding); err != nil {
 		return err
 	}
 	return t.filter.reload(s.bits())

@@ -2,6 +2,8 @@ package bloomfilter
 
 import (
 	"io"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -16,7 +18,7 @@ type ScalableFilter struct {
 // keys before it first grows. The rate may be as low as 1e-30. The filter has
 // no size limit unless given [WithMaxBytes].
 func NewScalableFilter(initialInsertions int, errorRate float64, options ...Option) (*ScalableFilter, error) {
-	o, err := applyOptions(options, "NewScalableFilter", clockOption|maxBytesOption)
+	o, err := applyOptions(options, "NewScalableFilter", maxBytesOption)
 	if err != nil {
 		return nil, err
 	}
@@ -30,14 +32,14 @@ func NewScalableFilter(initialInsertions int, errorRate float64, options ...Opti
 // Put adds key and reports whether it was certainly not held. A key that may
 // be held already uses no capacity.
 func (f *ScalableFilter) Put(key interface{}) bool {
-	added, _ := f.visit(key, adding, panics)
+	added, _ := f.putKey(key, putOrRenew, panics)
 	return added
 }
 
 // MightContain reports whether key may have been put. False is certain; true
 // is not.
 func (f *ScalableFilter) MightContain(key interface{}) bool {
-	found, _ := f.visit(key, looking, panics)
+	found, _ := f.mightContain(key, panics)
 	return found
 }
 
@@ -45,13 +47,15 @@ func (f *ScalableFilter) MightContain(key interface{}) bool {
 // every key put before the call. Like [BloomFilter.WriteTo], it copies nothing
 // and makes no Put wait for w.
 func (f *ScalableFilter) WriteTo(w io.Writer) (int64, error) {
-	e := f.save(streamTo(w), scalableFormat)
+	e := encoder{w: w}
+	f.save(&e, scalableFormat)
 	return e.end()
 }
 
 // AppendBinary appends the saved form to b.
 func (f *ScalableFilter) AppendBinary(b []byte) ([]byte, error) {
-	e := f.save(appendTo(b), scalableFormat)
+	e := encoder{buffer: b}
+	f.save(&e, scalableFormat)
 	return e.appended(b)
 }
 
@@ -86,12 +90,13 @@ type RotatingFilter struct {
 // Its limits are those of [NewScalableFilter].
 func NewRotatingFilter(insertionsPerWindow int, errorRate float64, window time.Duration, options ...Option) (*RotatingFilter, error) {
 	o, err := applyOptions(options, "NewRotatingFilter", clockOption|maxBytesOption)
-	if err == nil {
-		o.window, err = window, checkWindow(window)
-	}
 	if err != nil {
 		return nil, err
 	}
+	if err := checkWindow(window); err != nil {
+		return nil, err
+	}
+	o.window = window
 	f := new(RotatingFilter)
 	if err := f.init(insertionsPerWindow, errorRate, o, rotatingFormat); err != nil {
 		return nil, err
@@ -102,7 +107,7 @@ func NewRotatingFilter(insertionsPerWindow int, errorRate float64, window time.D
 // Put adds key, or renews it for another window, and reports whether it was
 // certainly not held. A key that keeps coming is never forgotten.
 func (f *RotatingFilter) Put(key interface{}) bool {
-	added, _ := f.visit(key, adding, panics)
+	added, _ := f.putKey(key, putOrRenew, panics)
 	return added
 }
 
@@ -110,26 +115,28 @@ func (f *RotatingFilter) Put(key interface{}) bool {
 // keeps coming is then new again one to two windows after it last was. Of
 // several racing calls for one new key, exactly one returns true.
 func (f *RotatingFilter) PutIfAbsent(key interface{}) bool {
-	added, _ := f.visit(key, addingIfAbsent, panics)
+	added, _ := f.putKey(key, putIfAbsent, panics)
 	return added
 }
 
 // MightContain reports whether key may have been put lately. False is certain
 // for the last window. It does not renew the key.
 func (f *RotatingFilter) MightContain(key interface{}) bool {
-	found, _ := f.visit(key, looking, panics)
+	found, _ := f.mightContain(key, panics)
 	return found
 }
 
 // WriteTo is as [ScalableFilter.WriteTo].
 func (f *RotatingFilter) WriteTo(w io.Writer) (int64, error) {
-	e := f.save(streamTo(w), rotatingFormat)
+	e := encoder{w: w}
+	f.save(&e, rotatingFormat)
 	return e.end()
 }
 
 // AppendBinary appends the saved form to b.
 func (f *RotatingFilter) AppendBinary(b []byte) ([]byte, error) {
-	e := f.save(appendTo(b), rotatingFormat)
+	e := encoder{buffer: b}
+	f.save(&e, rotatingFormat)
 	return e.appended(b)
 }
 
@@ -154,13 +161,42 @@ func (f *RotatingFilter) UnmarshalText(text []byte) error { return unmarshalText
 // growing is the engine of a RotatingFilter, and of a ScalableFilter, which is
 // one that never expires.
 type growing struct {
-	guard
-
 	// What the constructor was given, which a restore does not undo. Both are
 	// zero in a zero value.
 	own     options
 	ownPlan growth
+
+	guard // its contents are a *state
 }
+
+// A guard is the mutex of a growing or cuckoo filter, and what it guards.
+type guard struct {
+	notByValue
+	sharing
+	contents atomic.Value // a pointer, replaced under mu; nil in a zero value
+
+	_  cacheLinePad
+	mu sync.Mutex
+}
+
+// A cacheLinePad keeps what writers change away from what lookups read.
+type cacheLinePad [64]byte
+
+// replace swaps in new contents. Lookups that are under way finish on the old ones.
+func (g *guard) replace(contents interface{}) {
+	g.mu.Lock()
+	g.contents.Store(contents)
+	g.mu.Unlock()
+}
+
+// An operation is what a call does with its key.
+type operation uint8
+
+const (
+	lookUp      operation = iota
+	putOrRenew            // a held key is stored again, so that it expires later
+	putIfAbsent           // a held key is left as it is
+)
 
 // A state is what a growing filter holds. Once it is stored, only what is inside
 // the newest layer changes. Anything else takes a new state.
@@ -174,7 +210,7 @@ type state struct {
 // A retired generation takes no more keys.
 type retired struct {
 	layers
-	rotations int64 // until it is dropped
+	rotations int64 // how many more it takes to drop it
 }
 
 func (g *growing) init(keys int, rate float64, o options, f format) error {
@@ -183,13 +219,21 @@ func (g *growing) init(keys int, rate float64, o options, f format) error {
 		return err
 	}
 	s := &state{growth: plan, current: plan.first()}
-	if s.window = o.window; s.window != 0 {
-		s.start = o.clock.now()
+	if o.window != 0 {
+		s.schedule = schedule{window: o.window, start: o.clock.now()}
 	}
 	g.own = o
 	g.ownPlan = plan
 	g.contents.Store(s)
 	return nil
+}
+
+// keys returns what hashes the filter's keys. It is nil for the zero value.
+func (g *growing) keys() *keyHasher {
+	if g.state() == nil {
+		return nil
+	}
+	return plainKeys
 }
 
 // state returns nil for the zero value.
@@ -201,49 +245,93 @@ func (g *growing) state() *state {
 // PutChecked is Put with an error in place of a panic. While a generation is past
 // the byte cap it also returns [ErrOverCapacity], beside a valid result.
 func (g *growing) PutChecked(key interface{}) (bool, error) {
-	return g.visit(key, adding, returnsError)
+	return g.putKey(key, putOrRenew, returnsError)
+}
+
+func (g *growing) putKey(key interface{}, op operation, mistake onMistake) (bool, error) {
+	d, err := g.keys().digest(key)
+	if err != nil {
+		return false, mistake.report(err)
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	s, added := g.put(g.advance(), d, op)
+	return added, s.overCapacity()
 }
 
 // MightContainChecked is MightContain with an error in place of a panic.
 func (g *growing) MightContainChecked(key interface{}) (bool, error) {
-	return g.visit(key, looking, returnsError)
+	return g.mightContain(key, returnsError)
+}
+
+func (g *growing) mightContain(key interface{}, mistake onMistake) (bool, error) {
+	d, err := g.keys().digest(key)
+	if err != nil {
+		return false, mistake.report(err)
+	}
+	return g.forLookups().has(d), nil
 }
 
 // PutBatch is as [BloomFilter.PutBatch]. Past the byte cap it stores every key,
 // and returns [ErrOverCapacity] beside a valid count.
 func (g *growing) PutBatch(keys interface{}) (added int, err error) {
-	if g.state() == nil {
-		return 0, ErrUninitialized
-	}
-	b, err := newBatch(keys, nil)
+	b, err := g.keys().batch(keys)
 	if err != nil {
 		return 0, err
 	}
+	return g.putBatch(&b, nil, putOrRenew)
+}
+
+// PutIfAbsentBatch is as [BloomFilter.PutIfAbsentBatch]. It does not renew a key
+// that may be held. Past the byte cap it stores every key, and returns
+// [ErrOverCapacity] beside valid results.
+func (g *growing) PutIfAbsentBatch(keys interface{}, added []bool) error {
+	b, err := g.keys().batch(keys)
+	if err != nil {
+		return err
+	}
+	if err := b.checkRoom(added); err != nil {
+		return err
+	}
+	_, err = g.putBatch(&b, added, putIfAbsent)
+	return err
+}
+
+// putBatch counts the keys that were new, and marks them in added unless that is
+// nil. Its only error is ErrOverCapacity.
+func (g *growing) putBatch(b *batch, added []bool, op operation) (count int, overCapacity error) {
 	var room [putsPerLock]Digest
-	for from := 0; from < b.count; from += len(room) {
-		n, overCapacity := g.putAll(b.hash(room[:], from))
-		if added += n; overCapacity != nil {
-			err = overCapacity
+	var unwanted [putsPerLock]bool
+	for from := 0; from < b.count; from += putsPerLock {
+		results := unwanted[:]
+		if added != nil {
+			results = added[from:]
+		}
+		n, err := g.putAll(b.hash(room[:], from), results, op)
+		count += n
+		if err != nil {
+			overCapacity = err
 		}
 	}
-	return added, err
+	return count, overCapacity
 }
 
 // MightContainBatch is as [BloomFilter.MightContainBatch].
 func (g *growing) MightContainBatch(keys interface{}, results []bool) error {
-	if g.state() == nil {
-		return ErrUninitialized
-	}
-	b, err := newLookupBatch(keys, nil, results)
+	b, err := g.keys().batch(keys)
 	if err != nil {
+		return err
+	}
+	if err := b.checkRoom(results); err != nil {
 		return err
 	}
 	var room [putsPerLock]Digest
 	for from := 0; from < b.count; from += len(room) {
-		digests, s := b.hash(room[:], from), g.forLookups()
-		s.fetch(digests)
+		digests := b.hash(room[:], from)
+		s := g.forLookups()
+		s.prefetch(digests)
 		for i, d := range digests {
-			results[from+i] = s.current.has(d) || s.olderHas(d)
+			results[from+i] = s.has(d)
 		}
 	}
 	return nil
@@ -274,33 +362,14 @@ func (g *growing) summaries() (all []summary, generation int64) {
 	return all, s.generation
 }
 
-func (g *growing) visit(key interface{}, to intent, mistake onMistake) (bool, error) {
-	if g.state() == nil {
-		return mistake.fail(ErrUninitialized)
-	}
-	var d Digest
-	if data, ok := byteKey(key); ok {
-		d = murmur3(data)
-	} else if d, ok = hashKey(key, nil); !ok {
-		return mistake.fail(unsupported(key, nil))
-	}
-	if to == looking {
-		s := g.forLookups()
-		return s.current.has(d) || s.olderHas(d), nil
-	}
+func (g *growing) putAll(digests []Digest, added []bool, op operation) (count int, overCapacity error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	s, added := g.put(g.advance(), d, to)
-	return added, s.overCapacity()
-}
-
-func (g *growing) putAll(digests []Digest) (count int, err error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	s, added := g.advance(), false
-	s.fetch(digests)
-	for _, d := range digests {
-		if s, added = g.put(s, d, adding); added {
+	s := g.advance()
+	s.prefetch(digests)
+	for i, d := range digests {
+		s, added[i] = g.put(s, d, op)
+		if added[i] {
 			count++
 		}
 	}
@@ -309,28 +378,29 @@ func (g *growing) putAll(digests []Digest) (count int, err error) {
 
 // put returns the state that follows s, and whether the key was certainly not
 // held. The caller holds the lock.
-func (g *growing) put(s *state, d Digest, to intent) (_ *state, added bool) {
+func (g *growing) put(s *state, d Digest, op operation) (next *state, added bool) {
 	if s.current.has(d) {
 		return s, false
 	}
-	// Renewing goes by the current generation alone, because an older one may
-	// be dropped in less than a window.
-	if added = !s.olderHas(d); !added && to == addingIfAbsent {
+	// An older generation may be dropped in less than a window, so to be renewed
+	// a key must go into the current one.
+	inOlder := s.olderHas(d)
+	if inOlder && op == putIfAbsent {
 		return s, false
 	}
 	if newest := s.current.newest(); newest.held == newest.capacity {
-		next := *s
-		next.current = s.growth.grow(s.current)
-		s = &next
+		grown := *s
+		grown.current = s.growth.grow(s.current)
+		s = &grown
 		g.contents.Store(s)
 	}
 	s.current.newest().add(d, g.isShared())
-	return s, added
+	return s, !inOlder
 }
 
 // forLookups returns the present state, to be read without the lock.
 func (g *growing) forLookups() *state {
-	g.share()
+	g.share(&g.mu)
 	s := g.state()
 	if s.window != 0 && s.due(g.own.clock) {
 		g.mu.Lock()
@@ -338,6 +408,15 @@ func (g *growing) forLookups() *state {
 		return g.advance()
 	}
 	return s
+}
+
+func (s *state) has(d Digest) bool { return s.current.has(d) || s.olderHas(d) }
+
+func (s *state) prefetch(digests []Digest) {
+	s.current.prefetch(digests)
+	for i := range s.older {
+		s.older[i].prefetch(digests)
+	}
 }
 
 // advance returns the present state. The caller holds the lock.
@@ -359,21 +438,16 @@ func (s *state) olderHas(d Digest) bool {
 	return false
 }
 
-func (s *state) fetch(digests []Digest) {
-	s.current.fetch(digests)
-	for i := range s.older {
-		s.older[i].fetch(digests)
-	}
-}
-
-// overCapacity holds for every key, since by then a new one can pass for a repeat.
+// overCapacity gives its error for every key, new or not, because an overfilled
+// layer can make a new key pass for a repeat.
 func (s *state) overCapacity() error {
-	over := s.current.newest().overfull()
-	for i := range s.older {
-		over = over || s.older[i].newest().overfull()
-	}
-	if over {
+	if s.current.newest().overfull() {
 		return ErrOverCapacity
+	}
+	for i := range s.older {
+		if s.older[i].newest().overfull() {
+			return ErrOverCapacity
+		}
 	}
 	return nil
 }

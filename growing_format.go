@@ -15,10 +15,11 @@ func (f format) generations() int64 {
 	return 1
 }
 
-func (g *growing) save(to saver, f format) encoder {
+func (g *growing) save(e *encoder, f format) {
 	s := g.state()
 	if s == nil {
-		return encoder{err: ErrUninitialized}
+		e.err = ErrUninitialized
+		return
 	}
 	fields := []int64{s.growth.keys, int64(math.Float64bits(s.growth.rate)), s.growth.maxBytes}
 	if f == rotatingFormat {
@@ -28,25 +29,29 @@ func (g *growing) save(to saver, f format) encoder {
 			fields = append(fields, r.rotations)
 		}
 	}
+	const numbersPerGeneration = 3
 	size := int64(8 * len(fields))
 	for _, l := range s.generations() {
-		size += 3*8 + int64(headerSize*len(l)) + l.bytes()
+		size += 8*numbersPerGeneration + int64(headerSize*len(l)) + l.bytes()
 	}
-	e := to.openEnvelope(f, size)
+	e.openEnvelope(f, size)
 	e.numbers(fields...)
 	for _, l := range s.generations() {
-		e.numbers(int64(len(l)))
-		for _, layer := range l {
-			e.snapshot(&layer.bitArray, &g.mu)
-		}
-		// The count comes last, so that it includes every key in those words.
-		g.mu.Lock()
-		held := l.newest().held
-		g.mu.Unlock()
-		e.numbers(l.newest().capacity, held)
+		g.saveGeneration(e, l)
 	}
 	e.seal()
-	return e
+}
+
+func (g *growing) saveGeneration(e *encoder, l layers) {
+	e.numbers(int64(len(l)))
+	for _, layer := range l {
+		e.snapshot(&layer.bitArray, &g.mu)
+	}
+	// The count comes last, so that it includes every key in those words.
+	g.mu.Lock()
+	held := l.newest().held
+	g.mu.Unlock()
+	e.numbers(l.newest().capacity, held)
 }
 
 func (g *growing) restore(data []byte, f format) error {
@@ -80,7 +85,7 @@ func (s *state) setCap(maxBytes int64) {
 		return
 	}
 	for _, l := range s.generations() {
-		_, _, canGrow := s.growth.next(l)
+		_, _, canGrow := s.growth.next(l.size())
 		if canGrow && l.newest().overfull() {
 			l.newest().held = l.newest().capacity
 		}
@@ -109,7 +114,7 @@ func (s *state) setPlan(plan growth) {
 	if held := s.current.count(); held > keys {
 		keys = held
 	}
-	h, capacity := plan.size(s.current, keys)
+	h, capacity := plan.size(s.current.size(), keys)
 	switch {
 	case capacity > 0 && len(s.current) < maxLayers:
 		s.current = append(s.current, newLayer(h, capacity))
@@ -119,6 +124,15 @@ func (s *state) setPlan(plan growth) {
 		}
 	case tighter: // and the cap leaves no room to hold that rate
 		newest.held = newest.capacity + 1
+	}
+}
+
+// startGeneration starts a new generation, and keeps the current one if it has any keys.
+func (s *state) startGeneration() {
+	if s.current.empty() {
+		s.current = s.growth.first()
+	} else {
+		s.retire()
 	}
 }
 
@@ -188,58 +202,85 @@ func (g growth) fits(l layers) bool {
 }
 
 func (s *state) readVersion1(c *cursor) {
-	read := func() layers {
-		count, capacity, held := int64(c.number(1)), c.count(), c.count()
-		return readLayers(c, count).holding(capacity, held)
+	s.current = readGeneration1(c)
+	if s.window == 0 {
+		return
 	}
-	if s.current = read(); s.window != 0 {
-		if previous := read(); previous != nil {
-			s.older = []retired{{previous, 1}}
-		}
+	if previous := readGeneration1(c); previous != nil {
+		s.older = []retired{{previous, 1}}
 	}
 }
 
+func readGeneration1(c *cursor) layers {
+	count := int64(c.number(1))
+	capacity := c.count()
+	held := c.count()
+	l := readLayers(c, count)
+	l.setCounts(capacity, held)
+	return l
+}
+
 func (s *state) readVersion2(c *cursor) {
-	read := func() layers { return readLayers(c, c.count()).holding(c.count(), c.count()) }
 	if s.window != 0 {
-		for left := c.count(); left > 0 && c.err == nil; left-- {
+		count := c.count()
+		for i := int64(0); i < count && c.err == nil; i++ {
 			s.older = append(s.older, retired{rotations: c.count()})
 		}
 	}
 	for i := 0; i < len(s.older) && c.err == nil; i++ {
-		if s.older[i].layers = read(); s.older[i].layers == nil || s.older[i].rotations == 0 {
+		s.older[i].layers = readGeneration2(c)
+		if s.older[i].layers == nil || s.older[i].rotations == 0 {
 			c.invalid("an older generation has no layers, or no time left")
 		}
 	}
-	s.current = read()
+	s.current = readGeneration2(c)
 }
 
-func readLayers(c *cursor, count int64) (l layers) {
+func readGeneration2(c *cursor) layers {
+	count := c.count()
+	l := readLayers(c, count)
+	capacity := c.count()
+	held := c.count()
+	l.setCounts(capacity, held)
+	return l
+}
+
+// readLayers returns nil after an error.
+func readLayers(c *cursor, count int64) layers {
 	if count > maxLayers {
 		c.invalid("a generation has %d layers, and may have %d", count, maxLayers)
 	}
+	var l layers
 	for int64(len(l)) < count {
-		start := c.take(headerSize)
+		h := readLayerHeader(c)
+		payload := c.take(8 * uint64(h.words))
 		if c.err != nil {
 			return nil
 		}
-		h, _ := peekHeader(start)
-		if start[0] == blocked.ordinal() && h.hashes%blockWords == 0 && h.words%blockWords == 0 {
-			h.scheme = blocked
-		} else if start[0] != mitz64.ordinal() {
-			c.invalid("the layer before offset %d is of no known kind", c.offset)
-		}
-		c.fail(h.check(unlimited))
-		if payload := c.take(8 * uint64(h.words)); c.err == nil {
-			l = append(l, &layer{bitArray: *snapshot{header: h, payload: payload}.bits()})
-		}
+		a, setBits := snapshot{header: h, payload: payload}.bits()
+		l = append(l, &layer{bitArray: *a, setBits: setBits})
 	}
 	return l
 }
 
-func (l layers) holding(capacity, held int64) layers {
-	if l != nil {
-		l.newest().capacity, l.newest().held = capacity, held
+func readLayerHeader(c *cursor) header {
+	start := c.take(headerSize)
+	if c.err != nil {
+		return header{}
 	}
-	return l
+	h, _ := peekHeader(start)
+	if start[0] == blocked.ordinal() && h.hashes%blockWords == 0 && h.words%blockWords == 0 {
+		h.scheme = blocked
+	} else if start[0] != mitz64.ordinal() {
+		c.invalid("the layer before offset %d is of no known kind", c.offset)
+	}
+	c.fail(h.check(unlimited))
+	return h
+}
+
+func (l layers) setCounts(capacity, held int64) {
+	if len(l) > 0 {
+		l.newest().capacity = capacity
+		l.newest().held = held
+	}
 }

@@ -10,50 +10,62 @@ import (
 // A layer is one Bloom filter of a growing one.
 //
 // It is blocked, after Putze, Sanders and Singler's "Cache-, Hash- and
-// Space-Efficient Bloom Filters": a key sets one bit in each word of a 64-byte
-// block, and for a lower rate does so in several blocks. Only a layer from a
-// version 1 save has Guava's probes.
+// Space-Efficient Bloom Filters". A key sets one bit in each word of a 64-byte
+// block, and for a lower rate it does so in several blocks. Only a layer from a
+// version 1 save has Guava's probes instead.
 type layer struct {
 	bitArray
+
+	_        cacheLinePad
+	setBits  int64
 	capacity int64 // keys that it can take at its rate
 	held     int64 // keys that it has taken; capacity+1 past the byte cap
+}
+
+func (l *layer) summary() summary { return summary{l.header(), l.setBits} }
+
+// blockStart returns the first word of the block that a digest selects in a layer.
+func blockStart(d Digest, words int) uint64 {
+	block, _ := bits.Mul64(d.h1, uint64(words)/blockWords)
+	return blockWords * block
 }
 
 const blockWords = 8
 
 func (l *layer) overfull() bool { return l.held > l.capacity }
 
-// block returns the words that h1 selects. Each six bits of h2 select a bit in one of them.
 func (l *layer) block(d Digest) []uint64 {
-	i, _ := bits.Mul64(d.h1, uint64(len(l.words))/blockWords)
-	return l.words[blockWords*i : blockWords*(i+1) : blockWords*(i+1)]
+	start := blockStart(d, len(l.words))
+	return l.words[start : start+blockWords : start+blockWords]
 }
 
-func mask(d Digest, word uint) uint64 { return 1 << (d.h2 >> (6 * word) & 63) }
+// blockProbe returns the probe for one word of a digest's block: six bits of h2.
+func blockProbe(d Digest, word uint) uint64 { return d.h2 >> (6 * word) }
 
-// rehash gives a key's next block and bits, independent of the last.
-func rehash(d Digest) Digest { return finalize(d.h1+goldenRatio, d.h2) }
+// nextBlock gives the digest for a key's next block, independent of the last.
+func nextBlock(d Digest) Digest { return finalize(d.h1+goldenRatio, d.h2) }
 
 func (l *layer) add(d Digest, shared bool) {
 	if !l.overfull() {
 		l.held++
 	}
 	if l.scheme != blocked {
-		l.put(d, shared)
+		l.setBits += l.put(d, shared)
 		return
 	}
-	var were uint64
-	for left := l.hashes; ; d = rehash(d) {
-		b, probes := l.block(d), d.h2
-		for i := range b {
-			were += setBit(&b[i], probes, shared)
-			probes >>= 6
-		}
-		if left -= blockWords; left == 0 {
-			break
-		}
+	alreadySet := setBlock(l.block(d), d, shared)
+	for i := blockWords; i < int(l.hashes); i += blockWords {
+		d = nextBlock(d)
+		alreadySet += setBlock(l.block(d), d, shared)
 	}
-	l.setBits += int64(l.hashes) - int64(were)
+	l.setBits += int64(l.hashes) - int64(alreadySet)
+}
+
+func setBlock(block []uint64, d Digest, shared bool) (alreadySet uint64) {
+	for i := range block {
+		alreadySet += setBit(&block[i], blockProbe(d, uint(i)), shared)
+	}
+	return alreadySet
 }
 
 // layers are one generation's, oldest first.
@@ -73,48 +85,62 @@ func (l layers) count() (keys int64) {
 	return keys
 }
 
-// has starts with the newest layer, which is the largest. A key has the same
-// bits in its first block in every layer, so half of them are worked out once,
-// and that half is enough to pass over nearly every layer that lacks it.
+// has starts with the newest layer, which is the largest.
+//
+// A key has the same bits in its first block in every layer. Half of them are
+// worked out once, and are enough to pass over nearly every layer that lacks it.
 func (l layers) has(d Digest) bool {
-	m0, m1, m2, m3 := mask(d, 0), mask(d, 1), mask(d, 2), mask(d, 3)
+	bit0 := blockBit(d, 0)
+	bit1 := blockBit(d, 1)
+	bit2 := blockBit(d, 2)
+	bit3 := blockBit(d, 3)
 	for i := len(l) - 1; i >= 0; i-- {
-		if a := l[i]; a.scheme != blocked {
-			if a.has(d) {
+		layer := l[i]
+		if layer.scheme != blocked {
+			if layer.has(d) {
 				return true
 			}
-		} else if b := a.block(d); lacks(&b[0], m0)|lacks(&b[1], m1)|lacks(&b[2], m2)|lacks(&b[3], m3) == 0 &&
-			lacks(&b[4], mask(d, 4))|lacks(&b[5], mask(d, 5))|lacks(&b[6], mask(d, 6))|lacks(&b[7], mask(d, 7)) == 0 &&
-			(a.hashes == blockWords || a.hasOtherBlocks(d)) {
+			continue
+		}
+		b := layer.block(d)
+		if missing(&b[0], bit0)|missing(&b[1], bit1)|missing(&b[2], bit2)|missing(&b[3], bit3) != 0 {
+			continue
+		}
+		if missing(&b[4], blockBit(d, 4))|missing(&b[5], blockBit(d, 5))|missing(&b[6], blockBit(d, 6))|missing(&b[7], blockBit(d, 7)) != 0 {
+			continue
+		}
+		if layer.hashes == blockWords || layer.hasLaterBlocks(d) {
 			return true
 		}
 	}
 	return false
 }
 
-func lacks(word *uint64, mask uint64) uint64 { return mask &^ atomic.LoadUint64(word) }
+func blockBit(d Digest, word uint) uint64 { return 1 << (blockProbe(d, word) & 63) }
 
-func (l *layer) hasOtherBlocks(d Digest) bool {
-	all := uint64(1)
-	for left := l.hashes - blockWords; left > 0; left -= blockWords {
-		d = rehash(d)
-		b, probes := l.block(d), d.h2
-		for i := range b {
-			all &= getBit(&b[i], probes)
-			probes >>= 6
+func (l *layer) hasLaterBlocks(d Digest) bool {
+	var anyMissing uint64
+	for i := blockWords; i < int(l.hashes); i += blockWords {
+		d = nextBlock(d)
+		block := l.block(d)
+		for word := range block {
+			anyMissing |= missing(&block[word], blockBit(d, uint(word)))
 		}
 	}
-	return all != 0
+	return anyMissing == 0
 }
 
-// fetch brings each digest's first block in each large layer into the cache, so
-// that the misses overlap.
-func (l layers) fetch(digests []Digest) {
-	for _, a := range l {
-		if a.scheme == blocked && len(a.words) > cachedWords/4 {
-			for _, d := range digests {
-				atomic.LoadUint64(&a.block(d)[0])
-			}
+func missing(word *uint64, bit uint64) uint64 { return bit &^ atomic.LoadUint64(word) }
+
+// prefetch brings each digest's first block in each large layer into the cache,
+// so that the misses overlap.
+func (l layers) prefetch(digests []Digest) {
+	for _, layer := range l {
+		if layer.scheme != blocked || len(layer.words) <= cachedWords/4 {
+			continue
+		}
+		for _, d := range digests {
+			atomic.LoadUint64(&layer.block(d)[0])
 		}
 	}
 }
@@ -132,17 +158,22 @@ func blockRate(load float64) (rate float64) {
 	if load > 700 { // where the first term underflows, and the rate is above 0.999
 		return 1
 	}
-	share, clear := math.Exp(-load), 1.0
-	for keys, end := 1.0, load+8*math.Sqrt(load)+16; keys < end; keys++ {
-		share, clear = share*(load/keys), clear*(63.0/64)
-		two := (1 - clear) * (1 - clear)
-		rate += share * (two * two) * (two * two)
+	share := math.Exp(-load) // of the blocks that have this many keys
+	clearChance := 1.0       // of one bit in such a block
+	mostKeys := load + 8*math.Sqrt(load) + 16
+	for keys := 1.0; keys < mostKeys; keys++ {
+		share *= load / keys
+		clearChance *= 63.0 / 64
+		twoSet := (1 - clearChance) * (1 - clearChance)
+		fourSet := twoSet * twoSet
+		rate += share * fourSet * fourSet
 	}
 	return rate
 }
 
 func (s summary) blockedRate() float64 {
-	return math.Pow(blockRate(-64*math.Log1p(-s.fill())), float64(s.hashes/blockWords))
+	load := -64 * math.Log1p(-s.fill())
+	return math.Pow(blockRate(load), float64(s.hashes/blockWords))
 }
 
 // A growth sizes the layers of a generation, after Almeida and others' "Scalable
@@ -174,18 +205,19 @@ func newGrowth(keys int, rate float64, maxBytes, generations int64) (growth, err
 	if err := checkPlan(keys, rate); err != nil {
 		return growth{}, err
 	}
+	if rate < leastRate {
+		return growth{}, errorf(ErrInvalidArgument, "error rate is %v, and a 128-bit hash cannot promise less than %v", rate, leastRate)
+	}
 	g := growth{int64(keys), rate / float64(generations), shareOf(maxBytes, generations)}
 	if keys == 0 {
 		g.keys = 1
 	}
-	if rate < leastRate {
-		return g, errorf(ErrInvalidArgument, "error rate is %v, and a 128-bit hash cannot promise less than %v", rate, leastRate)
+	words := g.design(0).words(g.keys)
+	if words > maxLayerWords {
+		return growth{}, errorf(ErrTooLarge, "%d keys at error rate %v need a first layer larger than the format allows; start with fewer or raise the rate", keys, rate)
 	}
-	switch words := g.design(0).words(g.keys); {
-	case words > maxLayerWords:
-		return g, errorf(ErrTooLarge, "%d keys at error rate %v need a first layer larger than the format allows; start with fewer or raise the rate", keys, rate)
-	case 8*words > g.maxBytes:
-		return g, errorf(ErrTooLarge, "%d keys at error rate %v need a first layer of %d bytes, over the limit of %d; raise the rate or WithMaxBytes", keys, rate, 8*words, g.maxBytes)
+	if 8*words > g.maxBytes {
+		return growth{}, errorf(ErrTooLarge, "%d keys at error rate %v need a first layer of %d bytes, over the limit of %d; raise the rate or WithMaxBytes", keys, rate, 8*words, g.maxBytes)
 	}
 	return g, nil
 }
@@ -201,7 +233,7 @@ func shareOf(maxBytes, generations int64) int64 {
 // within returns the plan under another byte cap, with fewer keys if they must be.
 func (g growth) within(maxBytes int64) growth {
 	g.maxBytes = maxBytes
-	_, capacity := g.size(nil, g.keys)
+	_, capacity := g.size(generationSize{}, g.keys)
 	if capacity < g.keys {
 		g.keys = capacity
 	}
@@ -210,25 +242,45 @@ func (g growth) within(maxBytes int64) growth {
 
 // A design is how a layer meets its share of the rate.
 type design struct {
-	blocks int64   // for each key
-	load   float64 // the most that a block may be chosen, on average
+	blocks int64   // that each key has bits in
+	load   float64 // the most keys that a block may have, on average
 }
 
-// design gives a block about 8 bits of the rate, where it is most compact, but
-// up to 12 where that spares every key a second cache miss.
+// design splits a layer's rate over blocks. A block is most compact when it lets
+// one absent key in 2^8 pass. It is pushed as far as one in 2^12 if that spares
+// every key a second cache miss.
 func (g growth) design(layer int) design {
 	bits := -math.Log2(g.rate) - math.Log2(firstShare) - float64(layer)*math.Log2(tightening)
-	blocks := math.Min(math.Max(1, math.Floor(bits/8+0.4)), maxHashes/blockWords)
+	blocks := math.Floor(bits/8 + 0.4)
+	blocks = math.Min(math.Max(1, blocks), maxHashes/blockWords)
 	rate := math.Exp2(-bits / blocks)
-	const steps = 32 // to a key, so that every platform finds the same load
-	load := 1 + sort.Search(128*steps, func(step int) bool { return blockRate(float64(step+2)/steps) > rate })
-	return design{int64(blocks), float64(load) / steps}
+
+	// The load is a whole number of 32nds, so that every platform finds the same one.
+	const parts = 32
+	load := 1 + sort.Search(128*parts, func(n int) bool { return blockRate(float64(n+2)/parts) > rate })
+	return design{int64(blocks), float64(load) / parts}
 }
 
 // words returns the size of a layer for some keys, or more than maxLayerWords.
 func (d design) words(keys int64) int64 {
 	blocks := math.Ceil(float64(keys) * float64(d.blocks) / d.load)
-	return blockWords * int64(math.Min(math.Max(blocks, float64(d.blocks)), maxWords))
+	blocks = math.Min(math.Max(blocks, float64(d.blocks)), maxWords)
+	return blockWords * int64(blocks)
+}
+
+func (d design) header(words int64) header {
+	return header{blocked, int(blockWords * d.blocks), int(words)}
+}
+
+// A generationSize is what planning a layer needs to know of those before it.
+type generationSize struct {
+	layers   int
+	bytes    int64
+	capacity int64 // of the newest layer
+}
+
+func (l layers) size() generationSize {
+	return generationSize{len(l), l.bytes(), l.newest().capacity}
 }
 
 func (d design) capacity(words int64) int64 {
@@ -236,41 +288,47 @@ func (d design) capacity(words int64) int64 {
 }
 
 // size plans the next layer, for about the given keys if the cap allows.
-func (g growth) size(after layers, keys int64) (h header, capacity int64) {
-	d := g.design(len(after))
+func (g growth) size(before generationSize, keys int64) (h header, capacity int64) {
+	d := g.design(before.layers)
 	words := d.words(keys)
-	// A layer that leaves no room for the next takes all that the cap has left.
-	if room := (g.maxBytes - after.bytes()) / 8; 3*words > room {
+	room := (g.maxBytes - before.bytes) / 8
+	leavesRoom := 3*words <= room // for a next layer of twice the size
+	if leavesRoom && before.layers == 0 {
+		return d.header(words), keys
+	}
+	if !leavesRoom {
 		words = room &^ (blockWords - 1)
-	} else if len(after) == 0 {
-		return header{blocked, int(blockWords * d.blocks), int(words)}, keys
 	}
 	if words > maxLayerWords {
 		words = maxLayerWords
 	}
-	if words < blockWords && len(after) == 0 { // under the cap of a restore
+	if words < blockWords && before.layers == 0 { // under the cap of a restore
 		words = blockWords
 	}
-	return header{blocked, int(blockWords * d.blocks), int(words)}, d.capacity(words)
+	return d.header(words), d.capacity(words)
 }
 
 func newLayer(h header, capacity int64) *layer {
-	return &layer{bitArray: *newBitArray(h.scheme, h.words, h.hashes), capacity: capacity}
+	return &layer{bitArray: *newBitArray(h), capacity: capacity}
 }
 
-func (g growth) first() layers { return layers{newLayer(g.size(nil, g.keys))} }
+func (g growth) first() layers {
+	h, capacity := g.size(generationSize{}, g.keys)
+	return layers{newLayer(h, capacity)}
+}
 
 // next plans the layer after some, and reports whether the cap leaves room for
 // one that is worth having.
-func (g growth) next(after layers) (h header, capacity int64, ok bool) {
-	h, capacity = g.size(after, 2*after.newest().capacity)
-	return h, capacity, capacity > after.newest().capacity/2 && len(after) < maxLayers
+func (g growth) next(before generationSize) (h header, capacity int64, ok bool) {
+	h, capacity = g.size(before, 2*before.capacity)
+	return h, capacity, capacity > before.capacity/2 && before.layers < maxLayers
 }
 
 // grow returns one more layer if it can. It leaves l as it is, for lookups.
 func (g growth) grow(l layers) layers {
-	if h, capacity, ok := g.next(l); ok {
-		return append(l[:len(l):len(l)], newLayer(h, capacity))
+	h, capacity, ok := g.next(l.size())
+	if !ok {
+		return l
 	}
-	return l
+	return append(l[:len(l):len(l)], newLayer(h, capacity))
 }

@@ -58,9 +58,9 @@ func TestMemoryStaysWithinItsBoundAtEveryRateAndStart(t *testing.T) {
 	for rate := 1e-2; rate >= 1e-15; rate /= 1.7 {
 		for _, start := range []int64{1, 7, 100, 999, 1000, 10000, 1e6} {
 			g := growth{start, rate, noCap}
-			h, capacity := g.size(nil, start)
+			h, capacity := g.size(generationSize{}, start)
 			l, held, bits, total := layers{}, int64(0), int64(0), 0.0
-			for ; held < 1e9 && 2*int64(h.words) < maxLayerWords; h, capacity, _ = g.next(l) {
+			for ; held < 1e9 && 2*int64(h.words) < maxLayerWords; h, capacity, _ = g.next(l.size()) {
 				blocks := float64(h.hashes / blockWords)
 				bits, total = bits+h.bitSize(), total+math.Pow(blockRate(float64(capacity)*blocks*blockWords/float64(h.words)), blocks)
 				if keys := int64(math.Max(float64(held), 1000)); len(l) > 0 && held+capacity >= 1000 {

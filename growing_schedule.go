@@ -24,62 +24,89 @@ func (c clock) since(t time.Time) time.Duration {
 }
 
 // A schedule says when generations end.
+//
+// When the clock steps back to before start, either reading may be the wrong one.
+// Rotation goes on from the new reading. But if the clock returns to the former
+// start while keys from before the step are still held, the gap is not counted.
 type schedule struct {
 	window     time.Duration // 0 if they never do
 	start      time.Time     // of the current generation
 	generation int64
 
-	// When the clock steps back past start, either reading may be the wrong one.
-	// Rotation goes on from the new one. But if the clock is back at resume
-	// within doubt rotations, the time in between does not count again.
-	resume time.Time
-	doubt  int64
+	formerStart    time.Time // before the clock stepped back
+	graceRotations int64     // how many more it takes to forget formerStart
 }
 
-// due reports whether the state must be brought up to date.
+// length returns the age at which the current generation needs attention.
+func (s *schedule) length() time.Duration {
+	if s.graceRotations > 0 && s.formerStart.Sub(s.start) < s.window {
+		return s.formerStart.Sub(s.start)
+	}
+	return s.window
+}
+
+// due reports whether the schedule must be brought up to date.
 func (s *schedule) due(c clock) bool {
 	age := c.since(s.start)
-	return age < 0 || age >= s.window || s.doubt > 0 && age >= s.resume.Sub(s.start)
+	return age < 0 || age >= s.length()
 }
+
+// advanceTo brings the schedule up to date, and returns the windows that have
+// ended. keptFor is the number of rotations that it takes to drop every key.
+func (s *schedule) advanceTo(now time.Time, keptFor int64) (windows int64) {
+	if now.Before(s.start) {
+		if s.graceRotations <= 0 {
+			s.formerStart = s.start
+		}
+		s.start = now
+		s.graceRotations = keptFor
+		return 0
+	}
+	if s.graceRotations > 0 && !now.Before(s.formerStart) {
+		s.start = s.formerStart
+		s.graceRotations = 0
+	}
+	age := now.Sub(s.start)
+	windows = int64(age / s.window)
+	if windows == 0 {
+		return 0
+	}
+	s.start = now.Add(-(age % s.window))
+	s.generation = addCounts(s.generation, windows)
+	if s.graceRotations > 0 {
+		s.graceRotations -= windows
+	}
+	return windows
+}
+
+// generationLife is the number of rotations that it takes to drop the current generation.
+const generationLife = 2
 
 // at returns the state as of now.
 func (s state) at(now time.Time) *state {
-	switch {
-	case now.Before(s.start):
-		if s.doubt <= 0 {
-			s.resume = s.start
-		}
-		s.start, s.doubt = now, 2
-		for _, r := range s.older {
-			s.doubt = addCounts(s.doubt, r.rotations-1)
-		}
-	case s.doubt > 0 && !now.Before(s.resume):
-		s.start, s.doubt = s.resume, 0
+	keptFor := int64(generationLife)
+	for _, r := range s.older {
+		keptFor = addCounts(keptFor, r.rotations-1)
 	}
-	age := now.Sub(s.start)
-	windows := int64(age / s.window)
+	windows := s.advanceTo(now, keptFor)
 	if windows == 0 {
 		return &s
 	}
 	s.retire()
-	all := s.older
-	s.older = nil
-	for _, r := range all {
+	var kept []retired
+	for _, r := range s.older {
 		if r.rotations > windows {
-			s.older = append(s.older, retired{r.layers, r.rotations - windows})
+			kept = append(kept, retired{r.layers, r.rotations - windows})
 		}
 	}
-	s.start, s.generation = now.Add(-(age % s.window)), addCounts(s.generation, windows)
-	if s.doubt > 0 {
-		s.doubt -= windows
-	}
+	s.older = kept
 	return &s
 }
 
-// retire starts a new generation, and keeps the current one until the second
-// rotation from now.
+// retire starts a new generation, and keeps the current one for its whole life.
 func (s *state) retire() {
-	s.older = append(s.older[:len(s.older):len(s.older)], retired{s.current, 2})
+	older := s.older[:len(s.older):len(s.older)] // lookups may be reading the original
+	s.older = append(older, retired{s.current, generationLife})
 	s.current = s.growth.first()
 }
 
@@ -89,38 +116,38 @@ func (s *state) setWindow(window time.Duration) {
 		s.retire()
 	}
 	for i, r := range s.older {
-		s.older[i].rotations = math.MaxInt64
-		if high, low := bits.Mul64(uint64(r.rotations), uint64(s.window)); high == 0 && low <= math.MaxInt64 {
-			s.older[i].rotations = int64((low-1)/uint64(window) + 1)
-		}
+		s.older[i].rotations = windowsToCover(r.rotations, s.window, window)
 	}
 	s.window = window
 }
 
-// Only wall time can be saved, but a running filter goes by the monotonic clock.
-
-// wallStart moves start along with any setting of the wall clock since, so that
-// the generation's age stays right.
-func (s *schedule) wallStart(now time.Time) time.Time {
-	return s.start.Add((now.Round(0).Sub(s.start) - now.Sub(s.start)).Truncate(time.Millisecond))
+// windowsToCover returns how many new windows last at least as long as some old ones.
+func windowsToCover(count int64, oldWindow, newWindow time.Duration) int64 {
+	overflow, total := bits.Mul64(uint64(count), uint64(oldWindow))
+	if overflow != 0 || total > math.MaxInt64 {
+		return math.MaxInt64
+	}
+	return int64((total-1)/uint64(newWindow) + 1)
 }
 
-// restart takes a saved start from now, to go by the monotonic clock again. One
-// that lies in the future is now.
+// wallStart returns the start to save. Only wall time can be saved, but a running
+// filter goes by the monotonic clock. So if the wall clock has been set since the
+// start, the start moves with it, and the generation's age stays right.
+func (s *schedule) wallStart(now time.Time) time.Time {
+	wallAge := now.Round(0).Sub(s.start)
+	monotonicAge := now.Sub(s.start)
+	return s.start.Add((wallAge - monotonicAge).Truncate(time.Millisecond))
+}
+
+// restart makes a saved start go by the monotonic clock again. A start that lies
+// in the future becomes now.
 func (s *schedule) restart(now time.Time) {
 	if s.start.After(now) {
 		s.start = now
-	} else if start := now.Add(s.start.Sub(now)); start.Equal(s.start) { // unless centuries ago
-		s.start = start
-	}
-}
-
-// startGeneration starts a new generation. If the current one has any keys, it
-// stays until the second rotation from now.
-func (s *state) startGeneration() {
-	if !s.current.empty() {
-		s.retire()
 		return
 	}
-	s.current = s.growth.first()
+	monotonic := now.Add(s.start.Sub(now))
+	if monotonic.Equal(s.start) { // unless it was centuries ago, which no Duration can hold
+		s.start = monotonic
+	}
 }

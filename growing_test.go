@@ -297,7 +297,7 @@ func TestAClockThatReturnsToTheStartBeginsTheWindowThere(t *testing.T) {
 		clock.advance(step)
 		f.Put("a")
 	}
-	if s := f.state(); !s.start.Equal(clock.now()) || s.doubt != 0 {
+	if s := f.state(); !s.start.Equal(clock.now()) || s.graceRotations != 0 {
 		t.Errorf("%+v", s.schedule)
 	}
 }
@@ -485,4 +485,36 @@ func TestAClockThatPanicsLeavesTheFilterUnlocked(t *testing.T) {
 			t.Errorf("%s left the filter locked", name)
 		}
 	}
+}
+
+func TestPutIfAbsentBatchRenewsNoKey(t *testing.T) {
+	clock := newClock()
+	f := newRotating(t, 10, 1e-9, clock)
+	added := make([]bool, 1)
+	for i, want := range []bool{true, false, true, false} {
+		must(t, f.PutIfAbsentBatch([]string{"a"}, added))
+		if added[0] != want {
+			t.Errorf("window %d: added is %v", i, added[0])
+		}
+		clock.advance(window)
+	}
+}
+
+func TestPutIfAbsentBatchAnswersPastTheCap(t *testing.T) {
+	f := newScalable(t, 10, 0.01, WithMaxBytes(64))
+	keys := make([]int64, 200)
+	for i := range keys {
+		keys[i] = int64(i)
+	}
+	added := make([]bool, len(keys))
+	wantError(t, f.PutIfAbsentBatch(keys, added), ErrOverCapacity)
+	wantNumbers(t, f, 0, len(keys))
+	if !added[0] {
+		t.Error("the first key is not new")
+	}
+}
+
+func TestAScalableFilterRefusesAClock(t *testing.T) {
+	_, err := NewScalableFilter(10, 0.01, WithClock(time.Now))
+	wantError(t, err, ErrInvalidArgument, "WithClock", "NewScalableFilter")
 }

@@ -80,6 +80,10 @@ func newFilter(t testing.TB, keys int, rate float64) *BloomFilter {
 	return f
 }
 
+func emptyFilter(s scheme, words, hashes int) *BloomFilter {
+	return newBloomFilter(newBitArray(header{s, hashes, words}), 0)
+}
+
 func integer(t testing.TB, text string) int64 {
 	t.Helper()
 	n, err := strconv.ParseInt(text, 10, 64)

@@ -109,15 +109,21 @@ func (f *javaFunnel) String() string {
 	return f.name
 }
 
-// reencodes reports whether a filter that lost the funnel would lose keys.
+// reencodes reports whether the funnel gives some key other bytes than its Go
+// type does, so that a filter would lose keys without it.
 func (f *javaFunnel) reencodes() bool {
-	return f != nil && f.takes != anyKey && !(f.takes == javaString && f.charset == UTF8)
+	if f == nil || f.takes == anyKey {
+		return false
+	}
+	return f.takes != javaString || f.charset != UTF8
 }
 
-// suits reports false for a string or integer that cannot be encoded as Java would.
+// suits reports whether a key is supported, and can be encoded as Java would.
 func (f *javaFunnel) suits(k keyView) bool {
 	switch {
-	case f.takes == anyKey:
+	case k.kind == noKey:
+		return false
+	case f == nil || f.takes == anyKey:
 		return true
 	case k.kind == stringKey:
 		return f.takes == javaString
@@ -127,21 +133,20 @@ func (f *javaFunnel) suits(k keyView) bool {
 	return true
 }
 
-// hash reports false for a key that is unsupported, or does not suit the funnel.
-func (f *javaFunnel) hash(k keyView) (Digest, bool) {
+// hash encodes and hashes a key that suits the funnel.
+func (f *javaFunnel) hash(k keyView) Digest {
 	switch {
-	case !f.suits(k):
-		return Digest{}, false
-	case k.kind == stringKey && f.reencodes():
+	case !f.reencodes():
+	case k.kind == stringKey:
 		sink := borrowSink()
 		sink.PutString(k.text(), f.charset)
-		return sink.hashAndReturn(), true
+		return sink.hashAndReturn()
 	case k.kind.isInteger() && f.takes == javaInt:
 		value, _ := k.integer()
-		return murmur3Integer(value, 4), true
-	case k.kind.isInteger() && f.takes == javaLong:
+		return murmur3Integer(value, 4)
+	case k.kind.isInteger():
 		value, _ := k.integer()
-		return murmur3Integer(value, 8), true
+		return murmur3Integer(value, 8)
 	}
 	return k.hash()
 }
@@ -152,7 +157,8 @@ func (f *javaFunnel) trailer() []byte {
 	if !f.reencodes() {
 		return nil
 	}
-	e := appendTo(nil).openEnvelope(funnelFormat, int64(len(f.name)))
+	var e encoder
+	e.openEnvelope(funnelFormat, int64(len(f.name)))
 	copy(e.room(len(f.name)), f.name)
 	e.seal()
 	return e.buffer
@@ -203,5 +209,3 @@ func lookAhead(r io.Reader, n int) ([]byte, error) {
 	_, err = seeker.Seek(offset, io.SeekStart)
 	return ahead, err
 }
-
-

@@ -53,20 +53,14 @@ func (d *Digest) UnmarshalText(text []byte) error {
 }
 
 // DigestOf hashes a key, which is a Digest or as for [GetBytesChecked].
-func DigestOf(key interface{}) (Digest, error) {
-	d, ok := hashKey(key, nil)
-	if !ok {
-		return d, unsupported(key, nil)
-	}
-	return d, nil
-}
+func DigestOf(key interface{}) (Digest, error) { return plainKeys.digest(key) }
 
 // GetBytes is [GetBytesChecked], but gives an empty slice for nil and panics
 // with the error for any other unsupported key.
 func GetBytes(key interface{}) []byte {
 	data, err := GetBytesChecked(key)
 	if err != nil {
-		panics.fail(err)
+		panics.report(err)
 		return []byte{}
 	}
 	return data
@@ -86,7 +80,7 @@ func GetBytes(key interface{}) []byte {
 func GetBytesChecked(key interface{}) ([]byte, error) {
 	switch k := viewKey(key); k.kind {
 	case noKey:
-		return nil, unsupported(key, nil)
+		return nil, unsupportedType(reflect.TypeOf(key), nil)
 	case digestKey:
 		return nil, errorf(ErrUnsupportedKey, "a Digest is already hashed, and has no bytes to give")
 	case sliceKey:
@@ -104,55 +98,62 @@ func GetBytesChecked(key interface{}) ([]byte, error) {
 // errNilKey is the one unsupported key that is no mistake in the program.
 var errNilKey = errorf(ErrUnsupportedKey, "nil is no key")
 
-// unsupported names a key's type, and never its value.
-func unsupported(key interface{}, funnel *javaFunnel) error {
-	return unsupportedType(reflect.TypeOf(key), funnel)
-}
-
+// unsupportedType names a key's type, and never its value.
 func unsupportedType(t reflect.Type, funnel *javaFunnel) error {
 	if t == nil {
 		return errNilKey
-	} else if kindOf(t) != noKey {
+	}
+	if kindOf(t) != noKey {
 		return errorf(ErrUnsupportedKey, "this %s cannot be encoded for the filter's Java funnel, %q; pass the []byte that Java would hash", t, funnel)
 	}
 	return errorf(ErrUnsupportedKey, "%s; use a string, []byte, byte array, int, int32, uint32, int64, uint64 or Digest, or write a Funnel", t)
 }
 
-// hashKey reports false for an unsupported key. The key must not escape from
-// here or from any caller: that keeps an interface{} argument off the heap.
-func hashKey(key interface{}, funnel *javaFunnel) (Digest, bool) {
-	if funnel != nil {
-		return funnel.hash(viewKey(key))
-	}
-	switch k := key.(type) { // shortcuts
-	case Digest:
-		return k, true
-	case int64:
-		return murmur3Integer(k, 8), true
-	case uint64:
-		return murmur3Integer(int64(k), 8), true
-	case int32:
-		return murmur3Integer(int64(k), 4), true
-	case uint32:
-		return murmur3Integer(int64(k), 4), true
-	case int:
-		return murmur3Integer(int64(k), intSize(k)), true
-	}
-	k := viewKey(key)
-	if k.kind == arrayKey || k.kind == stringKey {
-		return murmur3(k.bytes()), true
-	}
-	return k.hash()
+// A keyHasher turns keys into digests, as one filter encodes them. Every key of
+// every Bloom filter passes through its digest or batch method. It is nil for a
+// zero-value filter.
+type keyHasher struct {
+	funnel *javaFunnel
 }
 
-// byteKey is a shortcut, small enough to inline, for the usual keys. It views a
-// string or []byte as bytes, which must not be modified.
-func byteKey(key interface{}) ([]byte, bool) {
-	if data, ok := key.([]byte); ok {
-		return data, true
+// plainKeys is for the filters that cannot have a Java funnel.
+var plainKeys = new(keyHasher)
+
+// digest must not let the key escape, and nor must any caller. That keeps an
+// interface{} argument off the heap.
+func (h *keyHasher) digest(key interface{}) (Digest, error) {
+	if h == nil {
+		return Digest{}, ErrUninitialized
 	}
-	text, ok := key.(string)
-	return stringBytes(text), ok
+	if data, ok := key.([]byte); ok {
+		return murmur3(data), nil
+	}
+	if d, ok := key.(Digest); ok {
+		return d, nil
+	}
+	if h.funnel == nil {
+		// The usual keys skip viewKey, which would add a sixth to a lookup.
+		switch k := key.(type) {
+		case string:
+			return murmur3(stringBytes(k)), nil
+		case int64:
+			return murmur3Integer(k, 8), nil
+		case uint64:
+			return murmur3Integer(int64(k), 8), nil
+		case int32:
+			return murmur3Integer(int64(k), 4), nil
+		case int:
+			return murmur3Integer(int64(k), intSize(k)), nil
+		}
+	}
+	k := viewKey(key)
+	if k.kind == arrayKey {
+		return murmur3(k.bytes()), nil
+	}
+	if !h.funnel.suits(k) {
+		return Digest{}, unsupportedType(reflect.TypeOf(key), h.funnel)
+	}
+	return h.funnel.hash(k), nil
 }
 
 // A keyView is a key where it lies, in an interface or in a slice. Reading it
@@ -180,18 +181,30 @@ const (
 
 func (kind keyKind) isInteger() bool { return kind >= intKey }
 
+var keyKinds = [32]keyKind{
+	reflect.String: stringKey,
+	reflect.Slice:  sliceKey,
+	reflect.Array:  arrayKey,
+	reflect.Struct: digestKey,
+	reflect.Int:    intKey,
+	reflect.Int32:  int32Key,
+	reflect.Uint32: uint32Key,
+	reflect.Int64:  int64Key,
+	reflect.Uint64: uint64Key,
+}
+
 var (
-	keyKinds = [32]keyKind{
-		reflect.String: stringKey, reflect.Slice: sliceKey, reflect.Array: arrayKey, reflect.Struct: digestKey, reflect.Int: intKey,
-		reflect.Int32: int32Key, reflect.Uint32: uint32Key, reflect.Int64: int64Key, reflect.Uint64: uint64Key,
-	}
-	byteType, digestType = reflect.TypeOf(byte(0)), reflect.TypeOf(Digest{})
+	byteType   = reflect.TypeOf(byte(0))
+	digestType = reflect.TypeOf(Digest{})
 )
 
-// kindOf is the table of supported keys.
+// kindOf says what kind of key a type is, if any.
 func kindOf(t reflect.Type) keyKind {
 	kind := keyKinds[t.Kind()&31]
-	if (kind == sliceKey || kind == arrayKey) && t.Elem() != byteType || kind == digestKey && t != digestType {
+	if (kind == sliceKey || kind == arrayKey) && t.Elem() != byteType {
+		return noKey
+	}
+	if kind == digestKey && t != digestType {
 		return noKey
 	}
 	return kind
@@ -201,28 +214,30 @@ func viewKey(key interface{}) keyView {
 	if key == nil {
 		return keyView{}
 	}
-	// Called here, where the compiler knows t's own type, its methods are inlined.
+	// Only here does the compiler know t's own type and inline its methods. So
+	// kindOf, which cannot, is asked only about the kinds that need it.
 	t := reflect.TypeOf(key)
 	kind := keyKinds[t.Kind()&31]
 	if kind == sliceKey || kind == digestKey || kind == arrayKey && t.Elem() != byteType {
 		kind = kindOf(t)
 	}
-	return keyView{kind, t.Size(), boxed(key)}
+	return keyView{kind, t.Size(), addressInside(key)}
 }
 
-// boxed returns the address of an interface's value, unless that is a pointer.
-func boxed(value interface{}) unsafe.Pointer { return (*[2]unsafe.Pointer)(unsafe.Pointer(&value))[1] }
+// addressInside returns the address of an interface's value, which must not be a pointer.
+func addressInside(value interface{}) unsafe.Pointer {
+	return (*[2]unsafe.Pointer)(unsafe.Pointer(&value))[1]
+}
 
-func (k keyView) hash() (Digest, bool) {
+// hash hashes a supported key by its Go type.
+func (k keyView) hash() Digest {
 	switch {
-	case k.kind >= intKey:
-		return murmur3Integer(k.integer()), true
-	case k.kind == noKey:
-		return Digest{}, false
+	case k.kind.isInteger():
+		return murmur3Integer(k.integer())
 	case k.kind == digestKey:
-		return *(*Digest)(k.at), true
+		return *(*Digest)(k.at)
 	}
-	return murmur3(k.bytes()), true
+	return murmur3(k.bytes())
 }
 
 // bytes views a string, slice or array. The result must not be modified.
@@ -246,7 +261,8 @@ func (k keyView) integer() (value int64, size int) {
 	case uint32Key:
 		return int64(*(*uint32)(k.at)), 4
 	case intKey:
-		return int64(*(*int)(k.at)), intSize(*(*int)(k.at))
+		n := *(*int)(k.at)
+		return int64(n), intSize(n)
 	}
 	return *(*int64)(k.at), 8
 }
@@ -275,7 +291,7 @@ type sliceHeader struct {
 
 // viewSlice returns a view of the first key in a slice, and the slice's length.
 func viewSlice(keys interface{}, element reflect.Type) (first keyView, count int) {
-	header := (*sliceHeader)(boxed(keys))
+	header := (*sliceHeader)(addressInside(keys))
 	return keyView{kindOf(element), element.Size(), header.first}, header.length
 }
 
@@ -302,7 +318,7 @@ const (
 	putsPerLock = 64
 )
 
-// A batch is a slice of keys, all of them supported, that is hashed a step at a time.
+// A batch is a slice of keys, all of them supported, that is hashed a part at a time.
 type batch struct {
 	count  int
 	first  keyView       // of a slice of one key type,
@@ -310,35 +326,35 @@ type batch struct {
 	funnel *javaFunnel
 }
 
-// A step is room for the digests of one step through a batch.
-type step [batchSize]Digest
-
-// newBatch checks every key, so that a bad batch changes nothing.
-func newBatch(keys interface{}, funnel *javaFunnel) (b batch, err error) {
-	t := reflect.TypeOf(keys)
+// batch checks every key, so that a bad batch changes nothing.
+func (h *keyHasher) batch(keys interface{}) (batch, error) {
+	if h == nil {
+		return batch{}, ErrUninitialized
+	}
+	funnel := h.funnel
 	if mixed, ok := keys.([]interface{}); ok {
-		b.mixed, b.count = mixed, len(mixed)
-	} else {
-		if t != nil && t.Kind() == reflect.Slice {
-			b.first, b.count = viewSlice(keys, t.Elem())
-		}
-		if b.first.kind == noKey {
-			return b, errorf(ErrUnsupportedKey, "a batch is a slice of keys, and this is a %v", t)
-		}
-	}
-	b.funnel = funnel
-	for i := 0; i < b.count && (b.mixed != nil || funnel != nil); i++ {
-		k := b.at(i)
-		if k.kind == noKey || funnel != nil && !funnel.suits(k) {
-			if b.mixed != nil {
-				t = reflect.TypeOf(b.mixed[i])
-			} else {
-				t = t.Elem()
+		for i, key := range mixed {
+			if !funnel.suits(viewKey(key)) {
+				return batch{}, unsupportedInBatch(reflect.TypeOf(key), funnel, i)
 			}
-			return b, fmt.Errorf("%w (index %d of the batch)", unsupportedType(t, funnel), i)
+		}
+		return batch{count: len(mixed), mixed: mixed, funnel: funnel}, nil
+	}
+	t := reflect.TypeOf(keys)
+	if t == nil || t.Kind() != reflect.Slice || kindOf(t.Elem()) == noKey {
+		return batch{}, errorf(ErrUnsupportedKey, "a batch is a slice of keys, and this is a %v", t)
+	}
+	first, count := viewSlice(keys, t.Elem())
+	for i := 0; i < count && funnel != nil; i++ {
+		if !funnel.suits(first.next(i)) {
+			return batch{}, unsupportedInBatch(t.Elem(), funnel, i)
 		}
 	}
-	return b, nil
+	return batch{count: count, first: first, funnel: funnel}, nil
+}
+
+func unsupportedInBatch(t reflect.Type, funnel *javaFunnel, index int) error {
+	return fmt.Errorf("%w (index %d of the batch)", unsupportedType(t, funnel), index)
 }
 
 func (b *batch) at(i int) keyView {
@@ -346,15 +362,6 @@ func (b *batch) at(i int) keyView {
 		return viewKey(b.mixed[i])
 	}
 	return b.first.next(i)
-}
-
-// newLookupBatch also checks that there is room for the answers.
-func newLookupBatch(keys interface{}, funnel *javaFunnel, results []bool) (batch, error) {
-	b, err := newBatch(keys, funnel)
-	if err == nil {
-		err = b.checkRoom(results)
-	}
-	return b, err
 }
 
 func (b *batch) checkRoom(results []bool) error {
@@ -366,24 +373,16 @@ func (b *batch) checkRoom(results []bool) error {
 
 // hash fills as much of room as it can, starting with the key at from.
 func (b *batch) hash(room []Digest, from int) []Digest {
-	digests, first := room[:smaller(len(room), b.count-from)], b.first
-	switch {
-	case b.funnel != nil:
-		for i := range digests {
-			digests[i], _ = b.funnel.hash(b.at(from + i))
-		}
-	case b.mixed != nil:
-		for i := range digests {
-			digests[i], _ = hashKey(b.mixed[from+i], nil)
-		}
-	case first.kind < digestKey: // a shortcut
-		for i := range digests {
+	digests := room[:smaller(len(room), b.count-from)]
+	first := b.first
+	if b.funnel == nil && (first.kind == stringKey || first.kind == sliceKey || first.kind == arrayKey) {
+		for i := range digests { // the loop below takes a fifth longer
 			digests[i] = murmur3(first.next(from + i).bytes())
 		}
-	default:
-		for i := range digests {
-			digests[i], _ = first.next(from + i).hash()
-		}
+		return digests
+	}
+	for i := range digests {
+		digests[i] = b.funnel.hash(b.at(from + i))
 	}
 	return digests
 }

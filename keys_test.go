@@ -14,7 +14,7 @@ func TestEveryKeyTypeHashesAsItsGuavaFunnel(t *testing.T) {
 	for line, row := range table(t, "hashes.tsv") {
 		want := referenceDigest(t, row)
 		for _, k := range goKeys(t, row) {
-			if got, ok := hashKey(k, nil); !ok || got != want || murmur3(GetBytes(k)) != want {
+			if got, err := DigestOf(k); err != nil || got != want || murmur3(GetBytes(k)) != want {
 				t.Errorf("row %d as %T: got %x, want %x", line, k, got, want)
 			}
 		}
@@ -81,7 +81,7 @@ func TestNamedKeysArraysAndDigestsHashAsGuavaDoesAloneAndInBatches(t *testing.T)
 			for _, k := range disguises(t, plain) {
 				slice := reflect.MakeSlice(reflect.SliceOf(reflect.TypeOf(k)), 3, 3)
 				slice.Index(2).Set(reflect.ValueOf(k))
-				b, err := newBatch(slice.Interface(), nil)
+				b, err := plainKeys.batch(slice.Interface())
 				must(t, err)
 				if got, err := DigestOf(k); err != nil || got != want || b.hash(make([]Digest, 5), 1)[1] != want {
 					t.Errorf("row %d as %T: got %x, want %x; error %v", line, k, got, want, err)

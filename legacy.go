@@ -5,11 +5,13 @@ import (
 	"math"
 )
 
-// FromLegacyBytes is [FromBytes] for snapshots that OldPanda/bloomfilter wrote.
-// A key's bits are a numbered series, its probes. Under [Murur128Mitz32] that
-// library's loop took probes 0 to k-1 where Guava's takes 1 to k, so reading such a
-// snapshot as Guava's loses keys. The filter returned keeps to the legacy probes,
-// for new keys too. A [Murur128Mitz64] snapshot reads as usual.
+// FromLegacyBytes is [FromBytes] for snapshots from older releases of
+// OldPanda/bloomfilter. Use [DetectLoop] to find out whether you have one.
+//
+// A key's bits are chosen by a numbered series of probes. Under [Murur128Mitz32]
+// those releases took probes 0 to k-1, where Guava takes 1 to k, so reading such
+// a snapshot as Guava's loses keys. The filter returned keeps to the legacy
+// probes, for new keys too. A [Murur128Mitz64] snapshot reads as usual.
 //
 // That library also dropped leading and trailing zero words. A snapshot which
 // lost any is refused, and must be rebuilt from its keys.
@@ -32,17 +34,21 @@ func ReadLegacyFromWithLimit(r io.Reader, maxBytes int) (*BloomFilter, error) {
 // NewLegacyView is [NewView] for what [FromLegacyBytes] reads.
 func NewLegacyView(snapshot []byte) (*View, error) {
 	v, err := NewView(snapshot)
-	if err == nil {
-		v.scheme = v.scheme.legacy()
+	if err != nil {
+		return nil, err
 	}
-	return v, err
+	v.scheme = v.scheme.legacy()
+	return v, nil
 }
 
+// asLegacy marks a filter that has just been read, and so is not yet in use.
 func asLegacy(f *BloomFilter, err error) (*BloomFilter, error) {
-	if err == nil {
-		f.bits().scheme = f.bits().scheme.legacy()
+	if err != nil {
+		return nil, err
 	}
-	return f, err
+	a := f.bits()
+	a.scheme = a.scheme.legacy()
+	return f, nil
 }
 
 // legacy returns what the legacy library meant by a scheme's ordinal.
@@ -66,7 +72,8 @@ func (f *BloomFilter) IsLegacy() bool { return f.summary().scheme == legacy32 }
 // filter needs no upgrade, and gives an equal copy.
 func (f *BloomFilter) UpgradeLegacy() (*BloomFilter, error) {
 	upgraded := f.Copy()
-	switch a := upgraded.bits(); {
+	a := upgraded.bits()
+	switch {
 	case a == nil:
 		return nil, ErrUninitialized
 	case a.scheme == mitz32:
@@ -75,7 +82,8 @@ func (f *BloomFilter) UpgradeLegacy() (*BloomFilter, error) {
 	case a.scheme == legacy32 && a.hashes == 1:
 		return nil, errorf(ErrLegacy, "with 1 hash function it shares no probe with Guava; rebuild it from its keys")
 	case a.scheme == legacy32:
-		a.scheme, a.hashes = mitz32, a.hashes-1
+		a.scheme = mitz32
+		a.hashes--
 	}
 	return upgraded, nil
 }
@@ -115,7 +123,7 @@ func DetectLoop(snapshot []byte, keys interface{}) (Loop, error) {
 	if err != nil {
 		return LoopUnknown, err
 	}
-	b, err := newBatch(keys, asGuava.funnel)
+	b, err := asGuava.keys.batch(keys)
 	if err != nil {
 		return LoopUnknown, err
 	}

@@ -35,7 +35,7 @@ func TestUpgradeKeepsEveryKeyUnderGuavasLoop(t *testing.T) {
 	if same, err := modern.UpgradeLegacy(); err != nil || same == modern || !same.Equal(modern) {
 		t.Errorf("a 64-bit filter did not come back as an equal copy; error %v", err)
 	}
-	_, err = (newBloomFilter(newBitArray(legacy32, 1, 1))).UpgradeLegacy()
+	_, err = (emptyFilter(legacy32, 1, 1)).UpgradeLegacy()
 	wantError(t, err, ErrLegacy, "1 hash function", "rebuild")
 	_, err = new(BloomFilter).UpgradeLegacy()
 	wantError(t, err, ErrUninitialized)

@@ -17,21 +17,22 @@ func murmur3(data []byte) Digest {
 	size := len(data)
 	if size < 8 {
 		h1 = mixLow(shortWord(data))
-	} else {
-		i := 0
-		data = data[:size:size] // lets the compiler drop bounds checks
-		for ; i < size-15; i += 16 {
-			block := data[i : i+16 : i+16]
-			h1, h2 = mixBlock(h1, h2, mixLow(binary.LittleEndian.Uint64(block)), mixHigh(binary.LittleEndian.Uint64(block[8:])))
-		}
-		if size&15 != 0 {
-			last := lastBytes(data, size&7)
-			if size&8 != 0 {
-				h2 ^= mixHigh(last)
-				last = binary.LittleEndian.Uint64(data[i : i+8])
-			}
-			h1 ^= mixLow(last)
-		}
+		return finalize(h1^uint64(size), uint64(size))
+	}
+	data = data[:size:size] // lets the compiler drop bounds checks
+	i := 0
+	for ; i < size-15; i += 16 {
+		block := data[i : i+16 : i+16]
+		low := mixLow(binary.LittleEndian.Uint64(block))
+		high := mixHigh(binary.LittleEndian.Uint64(block[8:]))
+		h1, h2 = mixBlock(h1, h2, low, high)
+	}
+	switch tail := size & 15; {
+	case tail >= 8:
+		h1 ^= mixLow(binary.LittleEndian.Uint64(data[i : i+8]))
+		h2 ^= mixHigh(lastBytes(data, tail-8))
+	case tail > 0:
+		h1 ^= mixLow(lastBytes(data, tail))
 	}
 	return finalize(h1^uint64(size), h2^uint64(size))
 }
@@ -50,9 +51,10 @@ func murmur3Pair(first, second uint64) Digest {
 	return finalize(h1^16, h2^16)
 }
 
-func mixBlock(h1, h2, low, high uint64) (_, _ uint64) {
+func mixBlock(h1, h2, low, high uint64) (uint64, uint64) {
 	h1 = (bits.RotateLeft64(h1^low, 27)+h2)*5 + 0x52dce729
-	return h1, (bits.RotateLeft64(h2^high, 31)+h1)*5 + 0x38495ab5
+	h2 = (bits.RotateLeft64(h2^high, 31)+h1)*5 + 0x38495ab5
+	return h1, h2
 }
 
 func mixLow(k uint64) uint64  { return bits.RotateLeft64(k*murmurC1, 31) * murmurC2 }
@@ -79,8 +81,10 @@ func lastBytes(data []byte, n int) uint64 {
 
 // shortWord reads fewer than 8 bytes as a little-endian number.
 func shortWord(data []byte) (word uint64) {
-	if n := len(data) - 4; n >= 0 {
-		return uint64(binary.LittleEndian.Uint32(data)) | uint64(binary.LittleEndian.Uint32(data[n:]))<<(uint(8*n)&63)
+	if extra := len(data) - 4; extra >= 0 { // two loads that overlap
+		first := uint64(binary.LittleEndian.Uint32(data))
+		last := uint64(binary.LittleEndian.Uint32(data[extra:]))
+		return first | last<<(uint(8*extra)&63)
 	}
 	for i, b := range data {
 		word |= uint64(b) << (uint(8*i) & 63)

@@ -1,6 +1,9 @@
 package bloomfilter
 
-import "time"
+import (
+	"math/bits"
+	"time"
+)
 
 // An Option configures a [ScalableFilter], a [RotatingFilter] or a
 // [RedisFilter]. A constructor refuses one that does not apply to it.
@@ -23,11 +26,14 @@ const (
 	windowOption
 )
 
-// WithClock makes a [RotatingFilter] read the time from now, which must be safe
-// for concurrent use, instead of from time.Now, which nil stands for. It must not
-// use the filter. A ScalableFilter accepts it and never reads it.
+// WithClock makes a [RotatingFilter] read the time from now instead of from
+// time.Now, for which nil also stands. The function must be safe for concurrent
+// use, and must not use the filter.
 func WithClock(now func() time.Time) Option {
-	return func(o *options) { o.given, o.clock = o.given|clockOption, now }
+	return func(o *options) {
+		o.given |= clockOption
+		o.clock = now
+	}
 }
 
 // WithMaxBytes caps the [Stats].Bytes of a [ScalableFilter] or [RotatingFilter].
@@ -35,20 +41,26 @@ func WithClock(now func() time.Time) Option {
 // false-positive rate, and PutChecked returns [ErrOverCapacity]. Each generation
 // of a RotatingFilter gets half the cap. Restored keys are kept even over it.
 func WithMaxBytes(maxBytes int) Option {
-	return func(o *options) { o.given, o.maxBytes = o.given|maxBytesOption, int64(maxBytes) }
+	return func(o *options) {
+		o.given |= maxBytesOption
+		o.maxBytes = int64(maxBytes)
+	}
 }
 
-func applyOptions(list []Option, constructor string, allowed optionSet) (o options, err error) {
+// optionNames has the name of each bit of an optionSet.
+var optionNames = []string{"WithClock", "WithMaxBytes", "WithShards", "WithWindow"}
+
+func applyOptions(list []Option, constructor string, allowed optionSet) (options, error) {
+	var o options
 	for _, option := range list {
 		if option == nil {
 			return o, errorf(ErrInvalidArgument, "an option is nil")
 		}
 		option(&o)
 	}
-	for i, name := range []string{"WithClock", "WithMaxBytes", "WithShards", "WithWindow"} {
-		if o.given&^allowed&(1<<uint(i)) != 0 {
-			return o, errorf(ErrInvalidArgument, "%s does not apply to %s", name, constructor)
-		}
+	if misplaced := o.given &^ allowed; misplaced != 0 {
+		name := optionNames[bits.TrailingZeros8(uint8(misplaced))]
+		return o, errorf(ErrInvalidArgument, "%s does not apply to %s", name, constructor)
 	}
 	if o.given&maxBytesOption != 0 && o.maxBytes < 1 {
 		return o, errorf(ErrInvalidArgument, "byte cap is %d, and must be positive", o.maxBytes)

@@ -155,7 +155,7 @@ func (f *RedisFilter) create(ctx context.Context) (created bool, err error) {
 }
 
 func createValue(ctx context.Context, do RedisDo, key string, h header) (created bool, err error) {
-	reply, err := createScript.run(ctx, do, []string{key}, string(h.appendTo(nil)), decimal(h.size()-1))
+	reply, err := createScript.run(ctx, do, []string{key}, h.text(), decimal(h.size()-1))
 	return reply == "created", err
 }
 
@@ -173,35 +173,35 @@ func decimal(n int64) string { return strconv.FormatInt(n, 10) }
 // certainly not held. Of any number of processes that race to put one new key,
 // exactly one gets true.
 func (f *RedisFilter) Put(ctx context.Context, key interface{}) (bool, error) {
-	return f.visit(ctx, key, adding)
+	return f.visit(ctx, key, putOrRenew)
 }
 
 // PutIfAbsent is Put, but does not renew a key that may be held. Without a
 // window the two are the same.
 func (f *RedisFilter) PutIfAbsent(ctx context.Context, key interface{}) (bool, error) {
-	return f.visit(ctx, key, addingIfAbsent)
+	return f.visit(ctx, key, putIfAbsent)
 }
 
 // MightContain reports whether key may have been put. False with no error is
 // certain; true is not.
 func (f *RedisFilter) MightContain(ctx context.Context, key interface{}) (bool, error) {
-	return f.visit(ctx, key, looking)
+	return f.visit(ctx, key, lookUp)
 }
 
 // PutBatch puts each key, in order, and sets added[i] to what Put says of keys[i].
 // keys is as for [BloomFilter.PutBatch]. added is nil, or at least as long. A
 // batch is not atomic: after an error, added is true for the keys known to be new.
 func (f *RedisFilter) PutBatch(ctx context.Context, keys interface{}, added []bool) error {
-	return f.visitBatch(ctx, keys, added, adding)
+	return f.visitBatch(ctx, keys, added, putOrRenew)
 }
 
 // MightContainBatch is as [BloomFilter.MightContainBatch]. After an error the
 // results mean nothing.
 func (f *RedisFilter) MightContainBatch(ctx context.Context, keys interface{}, results []bool) error {
-	return f.visitBatch(ctx, keys, results, looking)
+	return f.visitBatch(ctx, keys, results, lookUp)
 }
 
-func (f *RedisFilter) visit(ctx context.Context, key interface{}, to intent) (bool, error) {
+func (f *RedisFilter) visit(ctx context.Context, key interface{}, to operation) (bool, error) {
 	if f.shards == nil {
 		return false, ErrUninitialized
 	}
@@ -218,12 +218,12 @@ func (f *RedisFilter) visit(ctx context.Context, key interface{}, to intent) (bo
 // shardsAtOnce bounds the connections that one batch takes.
 const shardsAtOnce = 8
 
-func (f *RedisFilter) visitBatch(ctx context.Context, keys interface{}, results []bool, to intent) error {
+func (f *RedisFilter) visitBatch(ctx context.Context, keys interface{}, results []bool, to operation) error {
 	if f.shards == nil {
 		return ErrUninitialized
 	}
-	b, err := newBatch(keys, nil)
-	if results == nil && to != looking {
+	b, err := plainKeys.batch(keys)
+	if results == nil && to != lookUp {
 		results = make([]bool, b.count)
 	}
 	if err == nil {
@@ -275,7 +275,7 @@ type redisShard struct {
 	keys        []string
 	description string       // if it is among the keys
 	header      atomic.Value // as last seen
-	lanes       [addingIfAbsent + 1]lane
+	lanes       [putIfAbsent + 1]lane
 }
 
 // run runs a shard's script, and returns the value's header and what follows it.
@@ -294,19 +294,19 @@ func (s *redisShard) run(ctx context.Context, script *script, args ...string) (h
 }
 
 // visit sets each result to what Put or MightContain returns.
-func (s *redisShard) visit(ctx context.Context, digests []Digest, results []bool, to intent) error {
+func (s *redisShard) visit(ctx context.Context, digests []Digest, results []bool, to operation) error {
 	var offsets []byte
 	for len(digests) > 0 {
 		h := s.header.Load().(header)
 		some := digests[:smaller(len(digests), redisProbes/h.hashes)]
 		offsets = h.appendOffsets(extend(offsets[:0], 13*h.hashes*len(some)+1)[:0], some)
-		_, held, err := s.run(ctx, &visitScript, string(h.appendTo(nil)), [...]string{"look", "put", "absent"}[to], string(offsets))
+		_, held, err := s.run(ctx, &visitScript, h.text(), [...]string{"look", "put", "absent"}[to], string(offsets))
 		if err != nil {
 			return err
 		}
 		if len(held) == len(some) { // or else ask again
 			for i := range some {
-				results[i] = (held[i] == '1') == (to == looking)
+				results[i] = (held[i] == '1') == (to == lookUp)
 			}
 			digests, results = digests[len(some):], results[len(some):]
 		}
@@ -319,15 +319,20 @@ func (s *redisShard) visit(ctx context.Context, digests []Digest, results []bool
 // faster than as many arguments, and needs no conversion if it holds strings.
 func (h header) appendOffsets(text []byte, digests []Digest) []byte {
 	words := uint64(h.words)
-	reciprocal := reciprocalOf(words)
+	reciprocal := reciprocalOf(h.words)
 	text = append(text, '[')
 	for _, d := range digests {
 		for i := 0; i < h.hashes; i++ {
-			probe := h.scheme.probe(d, i)
+			probe := h.scheme.probes(d).at(i)
 			bit := 64*wordIndex(probe, words, reciprocal) + probe%64
 			text = append(strconv.AppendUint(append(text, '"'), 8*headerSize+(bit^63), 10), '"', ',')
 		}
 	}
 	text[len(text)-1] = ']'
 	return text
+}
+
+func (h header) text() string {
+	data := h.bytes()
+	return string(data[:])
 }

@@ -16,7 +16,7 @@ import (
 func (f *RedisFilter) Merge(ctx context.Context, local *BloomFilter) error {
 	return f.upload("Merge", local, func(s *redisShard, want header, offset int64, piece []byte) error {
 		keys := []string{s.keys[0], besideKey(s.keys[0], "merge:a"), besideKey(s.keys[0], "merge:b")}
-		reply, err := mergeScript.run(ctx, s.do, keys, string(want.appendTo(nil)), decimal(offset), string(piece))
+		reply, err := mergeScript.run(ctx, s.do, keys, want.text(), decimal(offset), string(piece))
 		if found, ok := peekHeader([]byte(reply)); ok {
 			return checkCompatible(found, want)
 		} else if err == nil {
@@ -105,9 +105,10 @@ func (f *RedisFilter) Snapshot(ctx context.Context) (*BloomFilter, error) {
 	if err != nil {
 		return nil, err
 	}
+	var setBits int64
 	a, words := new(bitArray), make([]uint64, redisPiece/8)
 	for settled := false; !settled; {
-		settled, a.setBits = true, 0
+		settled, setBits = true, 0
 		for at := 0; at == 0 || at < len(a.words); at += len(words) {
 			start := snapshotSize(int64(at))
 			h, piece, err := s.run(ctx, &readScript, decimal(start), decimal(start+redisPiece-1))
@@ -119,17 +120,17 @@ func (f *RedisFilter) Snapshot(ctx context.Context) (*BloomFilter, error) {
 					a, settled = new(bitArray), false // so that the next pass counts as the first
 					break
 				}
-				a, settled = newBitArray(h.scheme, h.words, h.hashes), h.words <= len(words)
+				a, settled = newBitArray(h), h.words <= len(words)
 			}
 			decodeWords(words[:len(piece)/8], []byte(piece))
 			for i, word := range words[:len(piece)/8] {
 				settled = settled && a.words[at+i]&^word == 0
 				a.words[at+i] = word
-				a.setBits += int64(bits.OnesCount64(word))
+				setBits += int64(bits.OnesCount64(word))
 			}
 		}
 	}
-	return newBloomFilter(a), nil
+	return newBloomFilter(a, setBits), nil
 }
 
 func (f *RedisFilter) plainShard(call string) (*redisShard, error) {

@@ -28,10 +28,28 @@ func FromBytesWithLimit(data []byte, maxBytes int) (*BloomFilter, error) {
 func (f *BloomFilter) ToBytes() []byte {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.bits() == nil {
+	a := f.bits()
+	if a == nil {
 		panic(ErrUninitialized)
 	}
-	return f.bits().appendSnapshot(nil)
+	var e encoder
+	e.reserve(a.header().size())
+	e.snapshot(a, alreadyLocked{})
+	return e.buffer
+}
+
+// alreadyLocked stands in for a mutex that the caller holds throughout.
+type alreadyLocked struct{}
+
+func (alreadyLocked) Lock() {}
+
+func (alreadyLocked) Unlock() {}
+
+func (h header) bytes() (data [headerSize]byte) {
+	data[0] = h.scheme.ordinal()
+	data[1] = byte(h.hashes)
+	binary.BigEndian.PutUint32(data[2:], uint32(h.words))
+	return data
 }
 
 // SerializedSize returns the length of the filter's snapshot, as serializedSize
@@ -52,10 +70,6 @@ type header struct {
 
 func (h header) size() int64    { return snapshotSize(int64(h.words)) }
 func (h header) bitSize() int64 { return 64 * int64(h.words) }
-
-func (h header) appendTo(dst []byte) []byte {
-	return append(dst, h.scheme.ordinal(), byte(h.hashes), byte(h.words>>24), byte(h.words>>16), byte(h.words>>8), byte(h.words))
-}
 
 // check is the validation that every reader applies before it allocates.
 func (h header) check(l limit) error {
@@ -85,15 +99,17 @@ func peekHeader(data []byte) (h header, ok bool) {
 
 func parseHeader(data []byte, l limit) (header, error) {
 	h, ok := peekHeader(data)
-	if !ok {
-		switch what := identify(data); {
-		case what != "":
-			return h, errorf(ErrInvalidSnapshot, "these bytes are %s", what)
-		case len(data) < headerSize:
-			return h, truncatedf("the snapshot is incomplete: %d bytes are too few for the %d-byte header", len(data), headerSize)
-		case h.scheme > mitz64:
-			return h, errorf(ErrInvalidSnapshot, "not a Guava snapshot: it starts with strategy ordinal %d, and Guava writes 0 or 1", data[0])
-		}
+	if ok {
+		return h, h.check(l)
+	}
+	if what := identify(data); what != "" {
+		return h, errorf(ErrInvalidSnapshot, "these bytes are %s", what)
+	}
+	if len(data) < headerSize {
+		return h, truncatedf("the snapshot is incomplete: %d bytes are too few for the %d-byte header", len(data), headerSize)
+	}
+	if h.scheme > mitz64 {
+		return h, errorf(ErrInvalidSnapshot, "not a Guava snapshot: it starts with strategy ordinal %d, and Guava writes 0 or 1", data[0])
 	}
 	return h, h.check(l)
 }
@@ -106,28 +122,33 @@ type snapshot struct {
 }
 
 // parseSnapshot checks that data is exactly one snapshot, with or without a funnel.
-func parseSnapshot(data []byte, l limit) (s snapshot, err error) {
+func parseSnapshot(data []byte, l limit) (snapshot, error) {
 	if err := checkLimit(l.bytes); err != nil {
-		return s, err
+		return snapshot{}, err
 	}
-	if s.header, err = parseHeader(data, l); err != nil {
-		return s, err
-	} else if int64(len(data)) < s.size() {
-		return s, s.truncated(int64(len(data)))
+	h, err := parseHeader(data, l)
+	if err != nil {
+		return snapshot{}, err
 	}
-	s.payload = data[headerSize:s.size()]
-	if rest := data[s.size():]; bytes.HasPrefix(rest, []byte(funnelFormat.mark)) {
-		s.funnel, err = parseTrailer(rest)
-	} else if len(rest) > 0 {
-		err = errorf(ErrInvalidSnapshot, "%d trailing bytes follow the %d-byte snapshot; ReadFrom reads one of several", len(rest), s.size())
+	if int64(len(data)) < h.size() {
+		return snapshot{}, h.truncated(int64(len(data)))
 	}
+	s := snapshot{header: h, payload: data[headerSize:h.size()]}
+	rest := data[h.size():]
+	if len(rest) == 0 {
+		return s, nil
+	}
+	if !bytes.HasPrefix(rest, []byte(funnelFormat.mark)) {
+		return snapshot{}, errorf(ErrInvalidSnapshot, "%d trailing bytes follow the %d-byte snapshot; ReadFrom reads one of several", len(rest), h.size())
+	}
+	s.funnel, err = parseTrailer(rest)
 	return s, err
 }
 
-func (s snapshot) bits() *bitArray {
-	a := newBitArray(s.scheme, s.words, s.hashes)
-	a.setBits, a.funnel = decodeWords(a.words, s.payload), s.funnel
-	return a
+func (s snapshot) bits() (a *bitArray, setBits int64) {
+	a = newBitArray(s.header)
+	a.funnel = s.funnel
+	return a, decodeWords(a.words, s.payload)
 }
 
 func (s snapshot) decode() *BloomFilter { return newBloomFilter(s.bits()) }
@@ -140,55 +161,73 @@ func decodeSnapshot(data []byte, l limit) (*BloomFilter, error) {
 	return s.decode(), nil
 }
 
-func (a *bitArray) header() header { return header{a.scheme, a.hashes, len(a.words)} }
-
-func (a *bitArray) appendSnapshot(dst []byte) []byte {
-	whole := extend(dst, int(a.header().size()))
-	encodeWords(whole[len(a.header().appendTo(whole[:len(dst)])):], a.words)
-	return whole
-}
-
 // extend lengthens b by n bytes, in at most one allocation.
 func extend(b []byte, n int) []byte {
-	if n <= cap(b)-len(b) {
-		return b[:len(b)+n]
+	size := len(b) + n
+	if size <= cap(b) {
+		return b[:size]
 	}
-	// Spare room for len(b) more keeps a series of appends linear.
-	grown := make([]byte, len(b)+n, len(b)+n+smaller(len(b), noLimit-len(b)-n))
+	spare := smaller(len(b), noLimit-size) // keeps a series of appends linear
+	grown := make([]byte, size, size+spare)
 	copy(grown, b)
 	return grown
 }
 
-// encodeWords and decodeWords take four words at a time, which halves their cost.
-
+// encodeWords takes four words at a time, which halves its cost.
 func encodeWords(dst []byte, words []uint64) {
 	i := 0
 	for ; i < len(words)-3; i += 4 {
-		w, b := words[i:i+4:i+4], dst[8*i:8*i+32:8*i+32]
-		binary.BigEndian.PutUint64(b, w[0])
-		binary.BigEndian.PutUint64(b[8:], w[1])
-		binary.BigEndian.PutUint64(b[16:], w[2])
-		binary.BigEndian.PutUint64(b[24:], w[3])
+		four := words[i : i+4 : i+4]
+		out := dst[8*i : 8*i+32 : 8*i+32]
+		binary.BigEndian.PutUint64(out, four[0])
+		binary.BigEndian.PutUint64(out[8:], four[1])
+		binary.BigEndian.PutUint64(out[16:], four[2])
+		binary.BigEndian.PutUint64(out[24:], four[3])
 	}
 	for ; i < len(words); i++ {
 		binary.BigEndian.PutUint64(dst[8*i:], words[i])
 	}
 }
 
-// decodeWords fills words from src and returns the number of set bits.
+// decodeWords fills words from src and returns the number of set bits. It takes
+// four words at a time, which halves its cost.
 func decodeWords(words []uint64, src []byte) (setBits int64) {
 	i := 0
 	for ; i < len(words)-3; i += 4 {
-		w, b := words[i:i+4:i+4], src[8*i:8*i+32:8*i+32]
-		w[0], w[1] = binary.BigEndian.Uint64(b), binary.BigEndian.Uint64(b[8:])
-		w[2], w[3] = binary.BigEndian.Uint64(b[16:]), binary.BigEndian.Uint64(b[24:])
-		setBits += int64(bits.OnesCount64(w[0]) + bits.OnesCount64(w[1]) + bits.OnesCount64(w[2]) + bits.OnesCount64(w[3]))
+		four := words[i : i+4 : i+4]
+		in := src[8*i : 8*i+32 : 8*i+32]
+		four[0] = binary.BigEndian.Uint64(in)
+		four[1] = binary.BigEndian.Uint64(in[8:])
+		four[2] = binary.BigEndian.Uint64(in[16:])
+		four[3] = binary.BigEndian.Uint64(in[24:])
+		setBits += int64(bits.OnesCount64(four[0]) + bits.OnesCount64(four[1]) + bits.OnesCount64(four[2]) + bits.OnesCount64(four[3]))
 	}
 	for ; i < len(words); i++ {
 		words[i] = binary.BigEndian.Uint64(src[8*i:])
 		setBits += int64(bits.OnesCount64(words[i]))
 	}
 	return setBits
+}
+
+// A wordReader reads the words of one snapshot from a stream.
+type wordReader struct {
+	r        io.Reader
+	header   header
+	received int // bytes
+}
+
+// read fills block, or as much of it as the snapshot has left.
+func (w *wordReader) read(block []byte) ([]byte, error) {
+	block = block[:smaller(len(block), 8*w.header.words-w.received)]
+	n, err := io.ReadFull(w.r, block)
+	w.received += n
+	if err == io.EOF || err == io.ErrUnexpectedEOF {
+		return nil, w.header.truncated(headerSize + int64(w.received))
+	}
+	if err != nil {
+		return nil, readError(err)
+	}
+	return block, nil
 }
 
 const (
@@ -250,44 +289,36 @@ func readSnapshot(r io.Reader, l limit) (*BloomFilter, error) {
 func readError(err error) error { return fmt.Errorf("bloomfilter: reading a snapshot: %w", err) }
 
 func readWords(r io.Reader, h header) (*BloomFilter, error) {
-	size, received := 8*h.words, 0
-	fill := func(block []byte) ([]byte, error) {
-		n, err := io.ReadFull(r, block[:smaller(len(block), size-received)])
-		received += n
-		if err == io.EOF || err == io.ErrUnexpectedEOF {
-			return nil, h.truncated(headerSize + int64(received))
-		} else if err != nil {
-			return nil, readError(err)
-		}
-		return block[:n], nil
-	}
-
+	stream := wordReader{r: r, header: h}
+	size := 8 * h.words
 	var staged [][]byte
-	for size > trustedSize && received < size/stagedShare {
-		block, err := fill(make([]byte, blockSize))
+	for size > trustedSize && stream.received < size/stagedShare {
+		block, err := stream.read(make([]byte, blockSize))
 		if err != nil {
 			return nil, err
 		}
 		staged = append(staged, block)
 	}
 
-	a := newBitArray(h.scheme, h.words, h.hashes)
-	rest := a.words
+	f := newBloomFilter(newBitArray(h), 0)
+	unfilled := f.bits().words
 	decode := func(block []byte) {
-		a.setBits += decodeWords(rest[:len(block)/8], block)
-		rest = rest[len(block)/8:]
+		words := len(block) / 8
+		f.setBits += decodeWords(unfilled[:words], block)
+		unfilled = unfilled[words:]
 	}
 	for _, block := range staged {
 		decode(block)
 	}
-	for buffer := make([]byte, smaller(size, blockSize)); len(rest) > 0; {
-		block, err := fill(buffer)
+	buffer := make([]byte, smaller(size, blockSize))
+	for len(unfilled) > 0 {
+		block, err := stream.read(buffer)
 		if err != nil {
 			return nil, err
 		}
 		decode(block)
 	}
-	return newBloomFilter(a), nil
+	return f, nil
 }
 
 // WriteTo writes a snapshot that holds every key put before the call. As in
@@ -299,21 +330,31 @@ func (f *BloomFilter) WriteTo(w io.Writer) (int64, error) {
 	if f.bits() == nil {
 		return 0, ErrUninitialized
 	}
-	f.mu.Lock()
-	a := f.bits()
-	a.loans++
-	f.mu.Unlock()
-	defer func() {
-		f.mu.Lock()
-		a.loans--
-		f.mu.Unlock()
-	}()
+	a := f.beginSave()
+	defer f.endSave(a)
 	if file, ok := w.(*snapshotFile); ok {
 		file.written = a
 	}
-	e := streamTo(w)(a.header().size())
+	e := encoder{w: w}
+	e.reserve(a.header().size())
 	e.snapshot(a, &f.mu)
 	return e.end()
+}
+
+// beginSave returns the filter's bits. None of them is cleared until endSave.
+func (f *BloomFilter) beginSave() *bitArray {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.activeSaves++
+	return f.bits()
+}
+
+func (f *BloomFilter) endSave(saved *bitArray) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if saved == f.bits() {
+		f.activeSaves--
+	}
 }
 
 func smaller(a, b int) int {
@@ -330,17 +371,19 @@ func smaller(a, b int) int {
 func (f *BloomFilter) AppendBinary(b []byte) ([]byte, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	switch {
-	case f.bits() == nil:
+	a := f.bits()
+	if a == nil {
 		return b, ErrUninitialized
-	case f.bits().scheme == legacy32:
+	}
+	if a.scheme == legacy32 {
 		return b, errorf(ErrLegacy, "it would lose keys when unmarshalled; call UpgradeLegacy first, or use ToBytes and FromLegacyBytes")
 	}
-	if err := unlimited.check(int64(len(b)) + f.SerializedSize()); err != nil {
-		return b, err
-	}
-	b = f.bits().appendSnapshot(b)
-	return append(b, f.bits().funnel.trailer()...), nil
+	trailer := a.funnel.trailer()
+	e := encoder{buffer: b}
+	e.reserve(a.header().size() + int64(len(trailer)))
+	e.snapshot(a, alreadyLocked{})
+	copy(e.room(len(trailer)), trailer)
+	return e.appended(b)
 }
 
 // MarshalBinary is [BloomFilter.AppendBinary] to a new slice.
@@ -361,8 +404,8 @@ func (f *BloomFilter) UnmarshalBinary(data []byte) error {
 	return f.reload(s.bits())
 }
 
-// reload swaps in new bits. Lookups that are under way finish on the old ones.
-func (f *BloomFilter) reload(next *bitArray) error {
+// reload swaps in new bits, unless they might be read in the wrong way.
+func (f *BloomFilter) reload(next *bitArray, setBits int64) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if old := f.bits(); old != nil {
@@ -373,7 +416,8 @@ func (f *BloomFilter) reload(next *bitArray) error {
 			next.funnel = old.funnel
 		}
 	}
-	f.contents.Store(next)
+	f.swapBits(next)
+	f.setBits = setBits
 	return nil
 }
 
@@ -393,10 +437,10 @@ func (f *BloomFilter) UnmarshalText(text []byte) error { return unmarshalText(te
 
 func appendText(b []byte, from encoding.BinaryMarshaler) ([]byte, error) {
 	data, err := from.MarshalBinary()
-	if err == nil {
-		err = checkTextSize(b, int64(len(data)))
-	}
 	if err != nil {
+		return b, err
+	}
+	if err := checkTextSize(b, int64(len(data))); err != nil {
 		return b, err
 	}
 	text := extend(b, base64.StdEncoding.EncodedLen(len(data)))
@@ -415,4 +459,15 @@ func unmarshalText(text []byte, into encoding.BinaryUnmarshaler) error {
 		return errorf(ErrInvalidSnapshot, "%v", err)
 	}
 	return into.UnmarshalBinary(data[:n])
+}
+
+// notByValue is embedded in each filter whose methods need a pointer. Given such
+// a filter by value, encoding/json sees only this field. Without it, JSON would
+// write {} and report success.
+type notByValue struct{ ByValue refusesJSON }
+
+type refusesJSON struct{}
+
+func (refusesJSON) MarshalText() ([]byte, error) {
+	return nil, errorf(ErrInvalidArgument, "a filter cannot be marshalled by value; pass a pointer to it, or to what holds it")
 }

@@ -29,7 +29,8 @@ func (f format) start() string { return f.mark + string(f.version) }
 
 // start reads a format's mark, and returns the version.
 func (c *cursor) start(f format) uint64 {
-	if string(c.take(uint64(len(f.mark)))) != f.mark {
+	mark := c.take(uint64(len(f.mark)))
+	if string(mark) != f.mark {
 		if what := identify(c.data); what != "" {
 			c.invalid("a saved %s starts with %q, and these bytes are %s", f.kind, f.mark, what)
 		}
@@ -51,17 +52,17 @@ const (
 )
 
 // openEnvelope starts a saved form. Once its body is written, seal ends it.
-func (s saver) openEnvelope(f format, bodySize int64) encoder {
-	e := s(envelopeSize + bodySize)
-	e.sealed = true
-	copy(e.room(len(f.start())), f.start())
+func (e *encoder) openEnvelope(f format, bodySize int64) {
+	e.reserve(envelopeSize + bodySize)
+	e.inEnvelope = true
+	e.summed = len(e.buffer)
+	copy(e.room(markAndVersionSize), f.start())
 	e.numbers(envelopeSize + bodySize)
-	return e
 }
 
 func (e *encoder) seal() {
 	e.sum()
-	e.sealed = false
+	e.inEnvelope = false
 	binary.BigEndian.PutUint32(e.room(checksumSize), e.checksum)
 }
 
@@ -76,19 +77,21 @@ func firstEnvelope(data []byte) []byte {
 	return data[:size]
 }
 
-// readEnvelope checks a saved form. The cursor that it returns holds any error,
-// and covers the body.
+// readEnvelope checks a saved form. The cursor that it returns covers the body,
+// and holds any error.
 func readEnvelope(data []byte, f format) (c *cursor, version uint64) {
 	c = &cursor{data: data}
 	version = c.start(f)
+	size := c.number(8)
 	end := len(data) - checksumSize
-	if size := c.number(8); size > uint64(len(data)) {
+	switch {
+	case size > uint64(len(data)):
 		c.fail(truncatedf("the header promises %d bytes and there are %d", size, len(data)))
-	} else if size < uint64(len(data)) || size < envelopeSize {
+	case size < uint64(len(data)) || size < envelopeSize:
 		c.invalid("the header promises %d bytes and there are %d", size, len(data))
-	} else if binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
+	case binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]):
 		c.invalid("the checksum does not match, so the data is damaged")
-	} else {
+	default:
 		c.data = data[:end]
 	}
 	return c, version
@@ -159,34 +162,26 @@ type encoder struct {
 	written int64
 	err     error
 
-	sealed   bool // whether a checksum will follow
-	checksum uint32
-	summed   int // bytes of buffer that need not be added to checksum
+	inEnvelope bool   // whether a checksum will follow
+	checksum   uint32 // of everything before buffer[summed:]
+	summed     int
 }
 
-// A saver makes an encoder for a number of bytes.
-type saver func(size int64) encoder
+// reserve makes room for the size bytes that are to come, or in a stream for a
+// block of them.
+func (e *encoder) reserve(size int64) {
+	if e.w != nil && size > blockSize+fieldRoom {
+		size = blockSize + fieldRoom
+	}
+	start := len(e.buffer)
+	e.err = unlimited.check(int64(start) + size)
+	if e.err == nil {
+		e.buffer = extend(e.buffer, int(size))[:start]
+	}
+}
 
 // fieldRoom is what a stream's buffer has for fields, beside a block of words.
 const fieldRoom = 128
-
-func streamTo(w io.Writer) saver {
-	return func(size int64) encoder {
-		if size > blockSize+fieldRoom {
-			size = blockSize + fieldRoom
-		}
-		return encoder{w: w, buffer: make([]byte, 0, size)}
-	}
-}
-
-func appendTo(b []byte) saver {
-	return func(size int64) encoder {
-		if err := unlimited.check(int64(len(b)) + size); err != nil {
-			return encoder{err: err}
-		}
-		return encoder{buffer: extend(b, int(size))[:len(b)], summed: len(b)}
-	}
-}
 
 // room returns the next n bytes to fill, of which there may be a block at most.
 func (e *encoder) room(n int) []byte {
@@ -204,8 +199,9 @@ func (e *encoder) numbers(numbers ...int64) {
 }
 
 // snapshot holds mu for one block at a time, and never while it writes.
-func (e *encoder) snapshot(a *bitArray, mu *sync.Mutex) {
-	a.header().appendTo(e.room(headerSize)[:0])
+func (e *encoder) snapshot(a *bitArray, mu sync.Locker) {
+	header := a.header().bytes()
+	copy(e.room(headerSize), header[:])
 	for rest := a.words; len(rest) > 0 && e.err == nil; {
 		words := rest[:smaller(len(rest), blockSize/8)]
 		block := e.room(8 * len(words))
@@ -217,26 +213,34 @@ func (e *encoder) snapshot(a *bitArray, mu *sync.Mutex) {
 }
 
 func (e *encoder) sum() {
-	if e.sealed {
-		e.checksum, e.summed = crc32.Update(e.checksum, crc32.IEEETable, e.buffer[e.summed:]), len(e.buffer)
+	if e.inEnvelope {
+		e.checksum = crc32.Update(e.checksum, crc32.IEEETable, e.buffer[e.summed:])
+		e.summed = len(e.buffer)
 	}
 }
 
+// flush empties the buffer of a stream.
 func (e *encoder) flush() {
-	e.sum()
 	if e.w == nil {
 		return
 	}
+	e.sum()
 	if e.err == nil && len(e.buffer) > 0 {
-		n, err := e.w.Write(e.buffer)
-		if e.written += int64(n); err == nil && n < len(e.buffer) {
-			err = io.ErrShortWrite
-		}
-		if err != nil {
-			e.err = fmt.Errorf("bloomfilter: writing a filter: %w", err)
-		}
+		e.write()
 	}
-	e.buffer, e.summed = e.buffer[:0], 0
+	e.buffer = e.buffer[:0]
+	e.summed = 0
+}
+
+func (e *encoder) write() {
+	n, err := e.w.Write(e.buffer)
+	e.written += int64(n)
+	if err == nil && n < len(e.buffer) {
+		err = io.ErrShortWrite
+	}
+	if err != nil {
+		e.err = fmt.Errorf("bloomfilter: writing a filter: %w", err)
+	}
 }
 
 // end writes what is left.
@@ -278,9 +282,18 @@ func identify(data []byte) string {
 			return fmt.Sprintf("this library's saved %s, not a Guava snapshot; read them with %s", f.kind, f.reader)
 		}
 	}
-	start := data[:smaller(len(data), headerSize)]
-	if len(start) == headerSize && bytes.IndexFunc(start, func(r rune) bool { return r > '~' || r < ' ' && r != '\n' && r != '\r' && r != '\t' }) < 0 {
+	if len(data) >= headerSize && isASCIIText(data[:headerSize]) {
 		return "text, not a Guava snapshot; if it is base64 or hex, decode it first"
 	}
 	return ""
+}
+
+func isASCIIText(data []byte) bool {
+	for _, b := range data {
+		isPrintable := b >= ' ' && b <= '~'
+		if !isPrintable && b != '\n' && b != '\r' && b != '\t' {
+			return false
+		}
+	}
+	return true
 }

@@ -125,7 +125,7 @@ func TestSnapshotsForGuava(t *testing.T) {
 	for _, name := range []string{"mitz32", "mitz64", "legacy"} {
 		for _, kind := range types {
 			const count = 5000
-			f := newBloomFilter(newBitArray(schemes[name], 1000+random.Intn(500), 2+random.Intn(12)))
+			f := emptyFilter(schemes[name], 1000+random.Intn(500), 2+random.Intn(12))
 			var keys []interface{}
 			var list bytes.Buffer
 			for i := 0; i < count; i++ {
@@ -155,7 +155,7 @@ func TestSnapshotsForGuava(t *testing.T) {
 }
 
 func randomSnapshot(words int) []byte {
-	data := newBitArray(mitz64, words, 7).appendSnapshot(nil)
+	data := emptyFilter(mitz64, words, 7).ToBytes()
 	rand.New(rand.NewSource(1)).Read(data[headerSize:])
 	return data
 }
@@ -278,7 +278,7 @@ func TestSnapshotOfMoreThanFourBillionBitsMatchesGuava(t *testing.T) {
 
 func TestStalledWriterBlocksNothingAndLosesNoBit(t *testing.T) {
 	const words = 3 * blockSize / 8
-	data, empty := randomSnapshot(words), newBloomFilter(newBitArray(mitz64, words, 7))
+	data, empty := randomSnapshot(words), emptyFilter(mitz64, words, 7)
 	for name, change := range map[string]func(*BloomFilter){
 		"Put":             func(f *BloomFilter) { putNumbers(f, 0, 100) },
 		"Clear":           (*BloomFilter).Clear,

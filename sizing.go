@@ -20,32 +20,38 @@ func plan(keys int, errorRate float64) (bitSize int64, hashes int, err error) {
 	if err := checkPlan(keys, errorRate); err != nil {
 		return 0, 0, err
 	}
-	switch bitSize, hashes = optimalSize(int64(keys), errorRate); {
-	case bitSize == 0:
-		err = errorf(ErrInvalidArgument, "%d insertions at error rate %v come to zero bits; lower the rate", keys, errorRate)
-	case hashes > maxHashes:
-		err = errorf(ErrInvalidArgument, "error rate %v needs %d hash functions, and the format allows %d; raise the rate", errorRate, hashes, maxHashes)
+	bitSize, hashes = optimalSize(int64(keys), errorRate)
+	if bitSize == 0 {
+		return 0, 0, errorf(ErrInvalidArgument, "%d insertions at error rate %v come to zero bits; lower the rate", keys, errorRate)
 	}
-	return bitSize, hashes, err
+	if hashes > maxHashes {
+		return 0, 0, errorf(ErrInvalidArgument, "error rate %v needs %d hash functions, and the format allows %d; raise the rate", errorRate, hashes, maxHashes)
+	}
+	return bitSize, hashes, nil
 }
 
-// optimalSize returns the bits and hashes that Guava 33.4 chooses. Bits past
-// any possible filter are clamped, for checkWords to refuse.
+// optimalSize returns the bits and hashes that Guava 33.4 chooses.
 func optimalSize(keys int64, errorRate float64) (bitSize int64, hashes int) {
-	size := func(lnRate float64) (int64, int) {
-		// A variable, so that it is squared in float64 as Java does. The exact
-		// constant differs in the last place, and now and then in the word count.
-		ln2 := float64(math.Ln2)
-		bits := -math.Max(1, float64(keys)) * lnRate / (ln2 * ln2)
-		return int64(math.Min(bits, 1<<62)), int(math.Max(1, math.Round(-lnRate/ln2)))
-	}
 	// math.Log and Java's Math.log can differ in the last place. That matters
 	// only at a rounding edge, so only there is the slow logarithm needed.
 	ln := math.Log(errorRate)
-	bitSize, hashes = size(ln * (1 - 1e-15))
-	if b, h := size(ln * (1 + 1e-15)); b != bitSize || h != hashes {
-		return size(roundedLog(errorRate))
+	bitsBelow, hashesBelow := guavaSize(keys, ln*(1-1e-15))
+	bitsAbove, hashesAbove := guavaSize(keys, ln*(1+1e-15))
+	if bitsBelow != bitsAbove || hashesBelow != hashesAbove {
+		return guavaSize(keys, roundedLog(errorRate))
 	}
+	return bitsBelow, hashesBelow
+}
+
+// guavaSize is Guava's formula. It clamps a size that no filter can have, for
+// checkWords to refuse.
+func guavaSize(keys int64, lnRate float64) (bitSize int64, hashes int) {
+	// This is a variable, so that it is squared in float64 as in Java. The exact
+	// constant differs in the last place, and now and then in the word count.
+	ln2 := float64(math.Ln2)
+	bits := -math.Max(1, float64(keys)) * lnRate / (ln2 * ln2)
+	bitSize = int64(math.Min(bits, 1<<62))
+	hashes = int(math.Max(1, math.Round(-lnRate/ln2)))
 	return bitSize, hashes
 }
 
@@ -57,12 +63,14 @@ func wordsFor(bitSize int64) int64 { return (bitSize-1)/64 + 1 }
 func roundedLog(x float64) float64 {
 	f, exponent := math.Frexp(x)
 	if f < math.Sqrt2/2 {
-		f, exponent = 2*f, exponent-1
+		f *= 2
+		exponent--
 	}
 	// ln f = 2(z + z³/3 + z⁵/5 + ...) for z = (f-1)/(f+1), and |z| < 0.18.
 	z := wide{f - 1, 0}.over(wide{f, 0}.plus(wide{1, 0}))
 	square := z.times(z)
-	sum := wide{math.Ln2, 2.3190468138462996e-17}.times(wide{float64(exponent), 0})
+	ln2 := wide{math.Ln2, 2.3190468138462996e-17}
+	sum := ln2.times(wide{float64(exponent), 0})
 	for n := 1.0; n < 45; n += 2 {
 		sum = sum.plus(z.over(wide{n / 2, 0}))
 		z = z.times(square)

@@ -15,7 +15,7 @@ func TestSizingMatchesGuava(t *testing.T) {
 		f, err := NewBloomFilter(int(n), rate)
 		if wantBits == 0 || wantHashes > 255 {
 			wantError(t, err, ErrInvalidArgument)
-		} else if err != nil || f.BitSize() != (wantBits+63)/64*64 || f.bits().hashes != wantHashes {
+		} else if err != nil || f.BitSize() != (wantBits+63)/64*64 || f.HashCount() != wantHashes {
 			t.Errorf("%d keys at %v: wrong filter, or error %v", n, rate, err)
 		}
 	}

@@ -57,17 +57,20 @@ func addCounts(a, b int64) int64 {
 // Estimate returns the Stats that [NewBloomFilter]'s filter will have once it
 // holds expectedInsertions keys. It allocates no filter, so only the format
 // limits the size. The snapshot takes Bytes and a 6-byte header.
-func Estimate(expectedInsertions int, errorRate float64) (s Stats, err error) {
+func Estimate(expectedInsertions int, errorRate float64) (Stats, error) {
 	bitSize, hashes, err := plan(expectedInsertions, errorRate)
-	if err == nil {
-		err = checkFormat(wordsFor(bitSize))
-	}
 	if err != nil {
-		return s, err
+		return Stats{}, err
 	}
-	full := summary{header: header{mitz64, hashes, int(wordsFor(bitSize))}}
+	words := wordsFor(bitSize)
+	if err := checkFormat(words); err != nil {
+		return Stats{}, err
+	}
+	full := summary{header: header{mitz64, hashes, int(words)}}
 	setBits, _ := full.expectedBits(float64(expectedInsertions) * float64(hashes))
 	full.setBits = int64(math.Round(setBits))
+
+	var s Stats
 	s.add(full)
 	s.ApproximateCount = int64(expectedInsertions)
 	return s, nil
@@ -99,7 +102,7 @@ func (f *BloomFilter) HashCount() int { return f.summary().hashes }
 // Strategy returns the filter's strategy, or nil for the zero value.
 func (f *BloomFilter) Strategy() Strategy { return f.summary().scheme.strategy() }
 
-// A summary is everything about a bitArray but its words.
+// A summary is everything about a Bloom filter but its words.
 type summary struct {
 	header
 	setBits int64
@@ -108,13 +111,12 @@ type summary struct {
 func (f *BloomFilter) summary() summary {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.bits() == nil {
+	a := f.bits()
+	if a == nil {
 		return summary{header: header{scheme: noScheme}}
 	}
-	return f.bits().summary()
+	return summary{a.header(), f.setBits}
 }
-
-func (a *bitArray) summary() summary { return summary{a.header(), a.setBits} }
 
 func (s summary) fill() float64 { return float64(s.setBits) / float64(s.bitSize()) }
 
@@ -137,7 +139,8 @@ func (s summary) count() int64 {
 }
 
 // trueRate is the chance that an absent key is reported present. Guava's probes
-// are neither independent nor always even, which can make that far higher.
+// are neither independent nor always even, which can make that far higher than
+// the textbook's rate.
 func (s summary) trueRate() float64 {
 	if s.scheme == blocked {
 		return s.blockedRate()
@@ -147,7 +150,8 @@ func (s summary) trueRate() float64 {
 		return hit
 	}
 	textbook := math.Pow(hit, float64(s.hashes))
-	return textbook + (1-textbook)*math.Min(1, s.dependence(hit, textbook)/s.reach())
+	unluckyShare := math.Min(1, s.unluckyStrides(hit, textbook)/s.reach())
+	return textbook + (1-textbook)*unluckyShare
 }
 
 // range32 is the number of different probes under the 32-bit schemes.
@@ -168,10 +172,15 @@ func (s summary) expectedBits(probes float64) (setBits, hit float64) {
 		hit = -math.Expm1(-probes / s.reach())
 		return hit * s.reach(), hit
 	}
-	favoured, least := float64(range32%s.bitSize()), float64(range32/s.bitSize())
-	high, low := -math.Expm1(-probes*(least+1)/range32), -math.Expm1(-probes*least/range32)
-	others := float64(s.bitSize()) - favoured
-	return favoured*high + others*low, (favoured*(least+1)*high + others*least*low) / range32
+	// Each bit is chosen by the same number of 32-bit probes, but for some
+	// favoured bits, which are chosen by one more.
+	probesPerBit := float64(range32 / s.bitSize())
+	favouredBits := float64(range32 % s.bitSize())
+	otherBits := float64(s.bitSize()) - favouredBits
+	favouredSet := favouredBits * -math.Expm1(-probes*(probesPerBit+1)/range32)
+	otherSet := otherBits * -math.Expm1(-probes*probesPerBit/range32)
+	hit = (favouredSet*(probesPerBit+1) + otherSet*probesPerBit) / range32
+	return favouredSet + otherSet, hit
 }
 
 // hitChance returns the chance that one probe finds a set bit. 2^31 probes do
@@ -180,43 +189,51 @@ func (s summary) expectedBits(probes float64) (setBits, hit float64) {
 func (s summary) hitChance() float64 {
 	if s.scheme == mitz64 || s.bitSize() < range32/64 {
 		return s.fill()
-	} else if s.bitSize() >= range32 {
+	}
+	if s.bitSize() >= range32 {
 		return math.Min(1, float64(s.setBits)/range32)
 	}
-	const steps = 1 << 30
-	probes := func(step int) float64 { return -s.reach() * math.Log1p(-float64(step)/steps) }
-	_, hit := s.expectedBits(probes(sort.Search(steps-1, func(step int) bool {
-		setBits, _ := s.expectedBits(probes(step))
+	// Search for the number of probes that would have set this many bits.
+	const levels = 1 << 30
+	probesAt := func(level int) float64 { return -s.reach() * math.Log1p(-float64(level)/levels) }
+	level := sort.Search(levels-1, func(level int) bool {
+		setBits, _ := s.expectedBits(probesAt(level))
 		return setBits >= float64(s.setBits)
-	})))
+	})
+	_, hit := s.expectedBits(probesAt(level))
 	return hit
 }
 
-// dependence, over the number of bits, is what is added to the rate because a
-// key's probes are a start and a step. Some steps bring the walk back to bits
-// that it has tested, and some follow a stored key's walk.
+// unluckyStrides returns for how many strides, in effect, an absent key passes
+// only because its probes are evenly spaced. There are as many strides as bits.
+// Some bring the probes back to bits that they have tested, and some follow the
+// probes of a stored key.
 //
-// A walk is exact modulo the power of two in the bit size. Modulo the odd part
-// it is thrown off course whenever it overflows, which most walks do.
-func (s summary) dependence(hit, textbook float64) float64 {
-	k, size := float64(s.hashes), int64(s.reach())
-	odd := float64(size >> uint(bits.TrailingZeros64(uint64(size))))
-	// circling adds up the steps under which a walk stays within a few bits, of
-	// which the smallest circle has the given number.
-	circling := func(steps, bits float64) (sum float64) {
-		if bits >= k {
-			return 0
-		}
-		for all, pass := steps, math.Pow(hit, bits); bits < k; steps, all, bits, pass = all, 2*all, 2*bits, pass*pass {
-			sum += steps * (pass - textbook)
-		}
-		return sum
+// The spacing is exact modulo the power of two in the bit size. Modulo its odd
+// part it is thrown off whenever a probe overflows, which happens to most keys.
+func (s summary) unluckyStrides(hit, textbook float64) float64 {
+	k := float64(s.hashes)
+	size := uint64(s.reach())
+	oddPart := float64(size >> uint(bits.TrailingZeros64(size)))
+
+	overlap := math.Min((1+hit)/(1-hit), k) // the shifts at which two keys' probes meet
+	following := 2 * overlap * -math.Log(1-hit) / k * (1 - textbook/hit)
+	withoutOverflow := overlap / k * (s.circlingStrides(1, 1, hit, textbook) + following)
+	if s.scheme != mitz64 { // taking the complement reflects the probes, which doubles a circle
+		return s.circlingStrides(oddPart, 2*oddPart, hit, textbook) + withoutOverflow/2
 	}
-	spread := math.Min((1+hit)/(1-hit), k) // of the shifts at which two walks overlap
-	following := 2 * spread * -math.Log(1-hit) / k * (1 - textbook/hit)
-	onCourse := spread / k * (circling(1, 1) + following)
-	if s.scheme != mitz64 { // folding also reflects a walk, which doubles its bits
-		return circling(odd, 2*odd) + onCourse/2
+	return s.circlingStrides(oddPart, oddPart, hit, textbook) + withoutOverflow
+}
+
+// circlingStrides counts the strides under which probes circle within fewer bits
+// than a key has, each weighted by its extra chance to pass. The smallest circle
+// has the given strides and bits, and each further one has twice the bits.
+func (s summary) circlingStrides(strides, circleBits, hit, textbook float64) (sum float64) {
+	counted := 0.0
+	for ; circleBits < float64(s.hashes); circleBits *= 2 {
+		sum += strides * (math.Pow(hit, circleBits) - textbook)
+		counted += strides
+		strides = counted
 	}
-	return circling(odd, odd) + onCourse
+	return sum
 }

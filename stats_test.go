@@ -84,21 +84,21 @@ func randomDigest(random *rand.Rand) Digest { return Digest{random.Uint64(), ran
 
 // wantTrueEstimate puts seeded keys, and then asks about enough others to expect
 // 50 false positives.
-func wantTrueEstimate(t *testing.T, a *bitArray, keys int, factor float64) {
+func wantTrueEstimate(t *testing.T, f *BloomFilter, keys int, factor float64) {
 	t.Helper()
 	random := rand.New(rand.NewSource(1))
 	for i := 0; i < keys; i++ {
-		a.put(randomDigest(random), false)
+		f.Put(randomDigest(random))
 	}
-	estimate := newBloomFilter(a).Stats().EstimatedFPP
+	estimate := f.Stats().EstimatedFPP
 	trials, positives := int(50/estimate), 0
 	for i := 0; i < trials; i++ {
-		if a.has(randomDigest(random)) {
+		if f.MightContain(randomDigest(random)) {
 			positives++
 		}
 	}
 	if measured := float64(positives) / float64(trials); measured > factor*estimate || estimate > factor*measured {
-		t.Errorf("%+v with %d keys: estimated %.3g, measured %.3g", a.header(), keys, estimate, measured)
+		t.Errorf("%+v with %d keys: estimated %.3g, measured %.3g", f.bits().header(), keys, estimate, measured)
 	}
 }
 
@@ -108,7 +108,7 @@ func TestEstimatedRateIsWithinThreeTimesTheMeasuredOne(t *testing.T) {
 			for _, words := range []int{12, 17, 64, 75, 121} {
 				for _, load := range []float64{0.6, 1, 2} {
 					if keys := int(load * math.Ln2 * 64 * float64(words) / float64(hashes)); !testing.Short() || load == 2 {
-						wantTrueEstimate(t, newBitArray(s, words, hashes), keys, 3)
+						wantTrueEstimate(t, emptyFilter(s, words, hashes), keys, 3)
 					}
 				}
 			}
@@ -117,7 +117,7 @@ func TestEstimatedRateIsWithinThreeTimesTheMeasuredOne(t *testing.T) {
 }
 
 func TestEstimatedRateOfAPowerOfTwoBits(t *testing.T) {
-	wantTrueEstimate(t, newFilter(t, 4558, 1e-6).bits(), 4558, 1.5)
+	wantTrueEstimate(t, newFilter(t, 4558, 1e-6), 4558, 1.5)
 }
 
 func TestEstimatedRateKnowsWhatThe32BitStrategyReaches(t *testing.T) {

@@ -58,42 +58,46 @@ func (s scheme) String() string {
 	return [...]string{"MURMUR128_MITZ_32", "MURMUR128_MITZ_64", "legacy MURMUR128_MITZ_32", "blocked", "none"}[s]
 }
 
-// A probe, without its top bit and modulo the filter's bit size, is the position
-// of a bit. Under mitz64 a key's probes are h1, h1+h2, h1+2*h2 and so on. The
-// other schemes take the same walk over the halves of h1, and fold each step.
-
-// probes32 returns where a 32-bit scheme's walk starts, and its step.
-func (s scheme) probes32(d Digest) (start, step int32) {
-	start, step = int32(d.h1), int32(d.h1>>32)
-	if s == mitz32 {
-		start += step
-	}
-	return start, step
+// probes are the series of numbers that choose a key's bits. A probe, without
+// its top bit and modulo the filter's bit size, is the position of one bit.
+type probes struct {
+	start, step uint64
+	in32Bits    bool
 }
 
-// fold32 turns a step of a 32-bit walk into a probe: its complement if negative.
-func fold32(c int32) uint64 { return uint64(uint32(c ^ c>>31)) }
-
-// probe returns a key's i-th probe, counting from 0.
-func (s scheme) probe(d Digest, i int) uint64 {
-	if s == mitz64 {
-		return d.h1 + uint64(i)*d.h2
+// probes gives h1, h1+h2, h1+2*h2 and so on under mitz64. The 32-bit schemes take
+// their start and step from the two halves of h1.
+func (s scheme) probes(d Digest) probes {
+	switch s {
+	case mitz32:
+		return probes{d.h1 + d.h1>>32, d.h1 >> 32, true}
+	case legacy32:
+		return probes{d.h1, d.h1 >> 32, true}
 	}
-	start, step := s.probes32(d)
-	return fold32(start + int32(i)*step)
+	return probes{d.h1, d.h2, false}
+}
+
+// at returns the i-th probe, counting from 0.
+func (p probes) at(i int) uint64 {
+	probe := p.start + uint64(i)*p.step
+	if p.in32Bits {
+		javaInt := int32(probe)
+		return uint64(javaInt ^ javaInt>>31) // its complement if it is negative
+	}
+	return probe
 }
 
 // reciprocalOf prepares wordIndex for a filter of the given number of words.
-func reciprocalOf(words uint64) uint64 { return math.MaxUint64 / words }
+func reciprocalOf(words int) uint64 { return math.MaxUint64 / uint64(words) }
 
-// wordIndex returns the word that a probe selects, without dividing. The bit
-// within that word is probe % 64.
+// wordIndex returns the word that a probe selects: its position / 64 % words. The
+// bit within that word is probe % 64.
 //
-// The reciprocal is short of 2^64/words by at most 1, so for n < 2^57 the
-// quotient is short by at most 1, and by 0 at least 127 times in 128. The loop
-// repairs that, and doubles as the caller's bounds check.
+// It multiplies by the reciprocal, because dividing is slow. That can leave the
+// quotient short by 1, though in less than one case in 128. The loop repairs
+// that, and also lets the compiler drop the caller's bounds check.
 func wordIndex(probe, words, reciprocal uint64) uint64 {
-	n := probe << 1 >> 7
+	n := probe << 1 >> 7 // drops the top bit, and divides by 64
 	quotient, _ := bits.Mul64(n, reciprocal)
 	n -= quotient * words
 	for n >= words {

@@ -14,8 +14,8 @@ func positions(t *testing.T, rows []map[string]string, s scheme, words uint64) s
 	set := map[uint64]bool{}
 	for _, row := range rows {
 		for i := 0; i < 7; i++ {
-			probe := s.probe(referenceDigest(t, row), i)
-			set[64*wordIndex(probe, words, reciprocalOf(words))+probe%64] = true
+			probe := s.probes(referenceDigest(t, row)).at(i)
+			set[64*wordIndex(probe, words, reciprocalOf(int(words)))+probe%64] = true
 		}
 	}
 	var sorted []uint64
@@ -48,7 +48,7 @@ func TestWordIndexEqualsTheRemainder(t *testing.T) {
 	for _, words := range sizes {
 		m := 64 * words
 		check := func(probe uint64) {
-			if got, want := wordIndex(probe, words, reciprocalOf(words)), probe&math.MaxInt64%m/64; got != want {
+			if got, want := wordIndex(probe, words, reciprocalOf(int(words))), probe&math.MaxInt64%m/64; got != want {
 				t.Fatalf("probe %#x in %d words: got %d, want %d", probe, words, got, want)
 			}
 		}

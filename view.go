@@ -7,60 +7,67 @@ package bloomfilter
 // It is safe for concurrent use. Keys and the zero value are as for [BloomFilter].
 type View struct {
 	snapshot
-	reciprocal uint64
+	reciprocal uint64     // for wordIndex
+	keys       *keyHasher // nil in the zero value
 }
 
-// NewView checks the header and length of what Guava's writeTo or
-// [BloomFilter.ToBytes] wrote. It reads nothing else, so it has no size limit.
+// NewView checks the header and length of what Guava's writeTo,
+// [BloomFilter.ToBytes] or [WriteFile] wrote. It does not read the bits, so it
+// has no size limit.
 func NewView(snapshot []byte) (*View, error) {
 	s, err := parseSnapshot(snapshot, unlimited)
 	if err != nil {
 		return nil, err
 	}
-	return &View{s, reciprocalOf(uint64(s.words))}, nil
+	return &View{s, reciprocalOf(s.words), &keyHasher{s.funnel}}, nil
 }
 
 // MightContain is as [BloomFilter.MightContain].
 func (v *View) MightContain(key interface{}) bool {
-	found, _ := v.visit(key, panics)
+	found, _ := v.mightContain(key, panics)
 	return found
 }
 
 // MightContainChecked is as [BloomFilter.MightContainChecked].
-func (v *View) MightContainChecked(key interface{}) (bool, error) { return v.visit(key, returnsError) }
+func (v *View) MightContainChecked(key interface{}) (bool, error) {
+	return v.mightContain(key, returnsError)
+}
+
+func (v *View) mightContain(key interface{}, mistake onMistake) (bool, error) {
+	d, err := v.keys.digest(key)
+	if err != nil {
+		return false, mistake.report(err)
+	}
+	return v.has(d), nil
+}
 
 // MightContainBatch is as [BloomFilter.MightContainBatch].
 func (v *View) MightContainBatch(keys interface{}, results []bool) error {
-	if v.payload == nil {
-		return ErrUninitialized
-	}
-	b, err := newLookupBatch(keys, v.funnel, results)
+	b, err := v.keys.batch(keys)
 	if err != nil {
 		return err
 	}
-	var room step
+	if err := b.checkRoom(results); err != nil {
+		return err
+	}
+	var room [batchSize]Digest
 	for from := 0; from < b.count; from += batchSize {
-		digests := b.hash(room[:], from)
-		if v.words > cachedWords {
-			sift(source{header: v.header, bytes: v.payload}, digests, results[from:])
-			continue
-		}
-		for i, d := range digests {
-			results[from+i] = v.has(d)
-		}
+		v.hasAll(b.hash(room[:], from), results[from:])
 	}
 	return nil
 }
 
 // Stats describes the filter, by reading all of it. It is all zeros for the zero value.
-func (v *View) Stats() (s Stats) {
+func (v *View) Stats() Stats {
+	var s Stats
 	if v.payload != nil {
 		s.add(v.summary())
 	}
 	return s
 }
 
-// JavaFunnel is as [BloomFilter.JavaFunnel], for a view of what MarshalBinary wrote.
+// JavaFunnel is as [BloomFilter.JavaFunnel], for a view of what [WriteFile] or
+// MarshalBinary wrote.
 func (v *View) JavaFunnel() string { return v.funnel.String() }
 
 // MarshalText always fails, so that JSON cannot save a view as {}. Save its
@@ -80,46 +87,38 @@ func (v *View) summary() summary {
 	return s
 }
 
-func (v *View) visit(key interface{}, mistake onMistake) (bool, error) {
-	if v.payload == nil {
-		return mistake.fail(ErrUninitialized)
+func (v *View) hasAll(digests []Digest, results []bool) {
+	if v.words > cachedWords {
+		uncachedBits{header: v.header, payload: v.payload}.hasAll(digests, results)
+		return
 	}
-	if data, ok := byteKey(key); ok && v.funnel == nil {
-		return v.has(murmur3(data)), nil
+	for i, d := range digests {
+		results[i] = v.has(d)
 	}
-	d, ok := hashKey(key, v.funnel)
-	if !ok {
-		return mistake.fail(unsupported(key, v.funnel))
-	}
-	return v.has(d), nil
 }
 
-// has branches once after four probes, for the reason that bitArray.has gives.
+// has is bitArray.has for big-endian bytes.
 func (v *View) has(d Digest) bool {
-	payload, words, r, all := v.payload, uint64(v.words), v.reciprocal, uint64(1)
-	bit := func(probe uint64) uint64 {
-		return uint64(payload[byteIndex(wordIndex(probe, words, r), probe)]) >> (probe & 7)
+	payload, words, reciprocal := v.payload, uint64(v.words), v.reciprocal
+	getBit := func(probe uint64) uint64 {
+		word := wordIndex(probe, words, reciprocal)
+		return uint64(payload[byteIndex(word, probe)]) >> (probe & 7)
 	}
-	if v.scheme != mitz64 {
-		probe, step := v.scheme.probes32(d)
-		for i := 0; i < v.hashes && (i != 4 || all != 0); i, probe = i+1, probe+step {
-			all &= bit(fold32(probe))
-		}
-		return all != 0
-	}
-	probe, left := d.h1, v.hashes
-	if left >= 4 {
-		if bit(probe)&bit(probe+d.h2)&bit(probe+2*d.h2)&bit(probe+3*d.h2)&1 == 0 {
+	p := v.scheme.probes(d)
+	i := 0
+	if v.hashes >= firstProbes {
+		if getBit(p.at(0))&getBit(p.at(1))&getBit(p.at(2))&getBit(p.at(3))&1 == 0 {
 			return false
 		}
-		probe, left = probe+4*d.h2, left-4
+		i = firstProbes
 	}
-	for ; left > 0; left, probe = left-1, probe+d.h2 {
-		all &= bit(probe)
+	all := uint64(1)
+	for ; i < v.hashes; i++ {
+		all &= getBit(p.at(i))
 	}
 	return all != 0
 }
 
-// byteIndex finds a probe's bit in a big-endian word. Unlike the word, a byte
-// never lies across two cache lines.
-func byteIndex(word, probe uint64) uint64 { return 8*word + ^probe>>3&7 }
+// byteIndex finds the byte of a big-endian word that has a probe's bit. Unlike
+// the word, which may be unaligned, a byte never lies across two cache lines.
+func byteIndex(word, probe uint64) uint64 { return 8*word + ^probe/8%8 }
