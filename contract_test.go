@@ -59,7 +59,7 @@ func specimens(t *testing.T) map[string]specimen {
 		"VerifiedFilter": {verified(open(t, "mitz64.bin")), func() any { return verified(new(BloomFilter)) }},
 		"Typed":          {NewTyped(open(t, "mitz64.bin"), StringFunnel(UTF8)), func() any { return NewTyped(new(BloomFilter), StringFunnel(UTF8)) }},
 		"CuckooFilter":   {cuckoo, func() any { return new(CuckooFilter) }},
-		"RedisFilter":    {newRedisFilter(nil, redisLayout{name: "seen", header: header{mitz64, 7, 75}, shards: 1}), nil},
+		"RedisFilter":    {newRedisFilter(nil, redisDescription{name: "seen", redisParameters: redisParameters{header: header{mitz64, 7, 75}, shards: 1}}), nil},
 		"View":           {view, nil},
 		"CuckooTable":    {table, nil},
 	}

@@ -29,9 +29,10 @@ var (
 	// ErrLegacy reports something that would lose a legacy filter's keys.
 	ErrLegacy = errors.New("bloomfilter: legacy filter")
 
-	// ErrOverCapacity reports that a filter has reached its [WithMaxBytes] cap.
-	// It still stores every key.
-	ErrOverCapacity = errors.New("bloomfilter: the key is stored, but the byte cap is reached and the error rate is no longer held; restore a save into a filter with a higher WithMaxBytes")
+	// ErrOverCapacity reports that a filter needs to grow and cannot, because of its
+	// [WithMaxBytes] cap or its Redis server's maxmemory. It still stores every key.
+	ErrOverCapacity = errors.New("bloomfilter: the key is stored, but the byte cap is reached and the error rate is no longer held; " +
+		"restore a save into a filter with a higher WithMaxBytes or, in Redis, give CreateRedisFilter a higher one and the server enough memory")
 
 	// ErrFull reports an insert for which a cuckoo filter or table has no room.
 	// Nothing was changed.
@@ -40,9 +41,14 @@ var (
 	// ErrBroken reports a [CuckooTable] from which an absent entry was deleted.
 	ErrBroken = errors.New("bloomfilter: the table is broken: an entry that it did not hold was deleted, so it may have lost others; rebuild it")
 
-	// ErrLost reports a [RedisFilter] whose value was evicted, deleted, cut short or
-	// replaced by something else.
+	// ErrLost reports a [RedisFilter] of which part was evicted, deleted, cut short
+	// or replaced by something else.
 	ErrLost = errors.New("bloomfilter: the filter is lost")
+
+	// ErrRolledBack reports a [RedisFilter] that is whole but lacks keys that it had,
+	// as after a failover to a replica that lagged, or that was created anew. Nothing
+	// needs deleting. Opening the filter again accepts what is there.
+	ErrRolledBack = errors.New("bloomfilter: the filter is rolled back")
 
 	// ErrUninitialized reports the use of a filter's zero value.
 	ErrUninitialized = errors.New("bloomfilter: filter is not initialized: get one from a constructor or a reader")

@@ -5,6 +5,7 @@ package bloomfilter
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"testing"
@@ -202,14 +203,42 @@ func FuzzOpenCuckooTable(f *testing.F) {
 
 func FuzzRedisDescription(f *testing.F) {
 	f.Add(string(testdata(f, "redis_description_v1.txt")))
-	f.Add(string(fixture(f, "mitz64.bin")[:256]))
-	f.Fuzz(func(t *testing.T, start string) {
-		l, err := parseLayout("name", start)
-		if err != nil && !errors.Is(err, ErrInvalidSnapshot) {
+	f.Add(description2)
+	f.Add(string(fixture(f, "funnel_long.bin")))
+	f.Fuzz(func(t *testing.T, text string) {
+		d, err := describes(text)
+		if errors.Is(err, ErrInvalidSnapshot) {
+			return
+		}
+		if err != nil {
 			wantError(t, err, ErrLost)
-		} else if err == nil && !l.absent() {
-			if l.shards > maxShards || l.header.hashes < 1 || l.header.words < 1 || !l.plain() && l.description() != start {
-				t.Fatalf("accepted as %v", l)
+			return
+		}
+		if d.shards > maxShards || d.header.hashes < 1 || d.header.words < 1 || !d.plain() && d.text() != text {
+			t.Fatalf("accepted as %v", d)
+		}
+	})
+}
+
+// FuzzRedisState takes a script's account of a shard as far as the bits of a put.
+func FuzzRedisState(f *testing.F) {
+	f.Add(`id 5 1 1700000000000000 0 r {"creation":"0123456789abcdef","shards":3,"start":1700000000000000,"side":1,` +
+		`"current":{"layers":[{"blocked":true,"hashes":8,"words":16}],"capacity":9},"older":{"layers":[{"hashes":7,"words":3}]}} `)
+	d, err := describes(description2)
+	must(f, err)
+	f.Fuzz(func(t *testing.T, reply string) {
+		s := newRedisShard(&RedisFilter{description: d}, 0)
+		v, whole := s.viewOf(s.expect(), parseDifference(reply))
+		if !whole {
+			return
+		}
+		grown, _ := v.layout.withNextLayer(d.redisParameters)
+		if _, ok := parseLayout(grown.text()); !ok {
+			t.Fatalf("it grows into %s", grown.text())
+		}
+		if len(v.layers) > 0 {
+			if _, offsets := v.bitsOf([]Digest{{1, 2}}); !json.Valid([]byte(offsets)) {
+				t.Fatalf("the offsets are %s", offsets)
 			}
 		}
 	})

@@ -204,3 +204,7 @@ func together(n int, fn func(int)) {
 	close(start)
 	wg.Wait()
 }
+
+type writerFunc func([]byte) (int, error)
+
+func (w writerFunc) Write(p []byte) (int, error) { return w(p) }

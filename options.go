@@ -36,10 +36,11 @@ func WithClock(now func() time.Time) Option {
 	}
 }
 
-// WithMaxBytes caps the [Stats].Bytes of a [ScalableFilter] or [RotatingFilter].
-// A filter that cannot grow within the cap goes on storing keys at a rising
-// false-positive rate, and PutChecked returns [ErrOverCapacity]. Each generation
-// of a RotatingFilter gets half the cap. Restored keys are kept even over it.
+// WithMaxBytes caps the [Stats].Bytes of a [ScalableFilter], a [RotatingFilter] or
+// a [RedisFilter] with a window. A filter that cannot grow within the cap goes on
+// storing keys at a rising false-positive rate, and its puts return
+// [ErrOverCapacity] where they have an error result. With a window, each generation
+// gets half the cap. Restored keys are kept even over it.
 func WithMaxBytes(maxBytes int) Option {
 	return func(o *options) {
 		o.given |= maxBytesOption

@@ -57,14 +57,20 @@ func (t CuckooTable) String() string { return describe("CuckooTable", t.Stats())
 // Format prints what String returns, whatever the verb.
 func (t CuckooTable) Format(s fmt.State, _ rune) { io.WriteString(s, t.String()) }
 
-// String returns one line of the filter's name and size. It does not ask the server.
+// String returns one line of the filter's name and size, as last seen. It does not
+// ask the server.
 func (f RedisFilter) String() string {
 	if f.shards == nil {
 		return describe("RedisFilter", Stats{})
 	}
-	h := f.shards[0].header.Load().(header)
-	return fmt.Sprintf("RedisFilter{name=%.80q bytes=%d shards=%d window=%v}", f.layout.name,
-		h.bitSize()/8*int64(len(f.shards)*f.layout.generations()), len(f.shards), f.layout.duration())
+	var bytes int64
+	for _, s := range f.shards {
+		for _, layer := range s.expect().view.layers {
+			bytes += layer.bitSize() / 8
+		}
+	}
+	d := f.description
+	return fmt.Sprintf("RedisFilter{name=%.80q bytes=%d shards=%d window=%v}", d.name, bytes, d.shards, d.windowDuration())
 }
 
 // Format prints what String returns, whatever the verb.

@@ -2,10 +2,7 @@ package bloomfilter
 
 import (
 	"context"
-	"strconv"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -14,325 +11,201 @@ import (
 // its body is:
 //
 //	return client.Do(ctx, args...).Result()
+//
+// Every command is an EVAL or EVALSHA, and every argument is a string. It does no
+// harm if the client sends a command twice. A panic becomes the call's error.
 type RedisDo func(ctx context.Context, args ...interface{}) (interface{}, error)
 
 // A RedisFilter is a Bloom filter that every process with the same name and
-// server shares. A plain one is a single Redis string that holds exactly Guava's
-// snapshot, and it follows any valid snapshot that replaces that value.
+// server shares. A plain one, with no shards or window, is a Redis string that
+// holds exactly Guava's snapshot. It follows any snapshot that replaces that value.
 //
-// A value that is gone or is not a whole snapshot gives [ErrLost], and never an
-// answer. After any other error, a key that was being put may be stored or not.
+// A filter of which part is gone gives [ErrLost]. One that is whole, but lacks
+// keys that it had, gives [ErrRolledBack]. A command that fails on the way is sent
+// again for a few seconds. If a put still fails, its key may be stored or not.
 //
 // It takes the keys that a [BloomFilter] does, and is safe for concurrent use.
 // Calls that are made at once share round trips. It keeps no goroutine while it
 // is idle, and needs no closing. The zero value returns [ErrUninitialized].
 type RedisFilter struct {
-	layout redisLayout
-	shards []*redisShard
+	do          RedisDo
+	description redisDescription
+	shards      []*redisShard
+	rolledBack  *uint32 // atomic; 1 once any shard has shown a rollback
 }
 
 // WithShards spreads a [RedisFilter]'s keys over n values, from 1 to 4096, for
 // Redis Cluster or to pass Redis's limit of 512 MiB for one value.
 func WithShards(n int) Option {
-	return func(o *options) { o.given, o.shards = o.given|shardsOption, n }
+	return func(o *options) {
+		o.given |= shardsOption
+		o.shards = n
+	}
 }
 
 // WithWindow makes a [RedisFilter] remember a key for at least one window after
 // its last Put and forget it within two, by the server's clock. Its expected
-// insertions are then those of one window. Unlike a [RotatingFilter], it does
-// not grow in a burst.
+// insertions are then those of one window. Like a [RotatingFilter] it grows in a
+// burst, as far as any [WithMaxBytes] allows, and shrinks again afterwards.
 func WithWindow(window time.Duration) Option {
-	return func(o *options) { o.given, o.window = o.given|windowOption, window }
+	return func(o *options) {
+		o.given |= windowOption
+		o.window = window
+	}
 }
-
-// CreateRedisFilter makes an empty filter under name, or joins the one that is
-// there. Of any number of racing calls, exactly one reports created, which means
-// that the filter starts empty.
-//
-// A filter with other parameters gives [ErrIncompatible]. Anything else under
-// the name, or a filter of which part is lost, gives [ErrLost] and stays as it is.
-func CreateRedisFilter(ctx context.Context, do RedisDo, name string, expectedInsertions int, errorRate float64, options ...Option) (f *RedisFilter, created bool, err error) {
-	want, err := planRedis(name, expectedInsertions, errorRate, options)
-	if err != nil {
-		return nil, false, err
-	}
-	f = newRedisFilter(do, want)
-	found, err := readLayout(ctx, do, name)
-	if err == nil && (found.absent() || found == want.building()) {
-		if created, err = f.create(ctx); err == nil {
-			found, err = readLayout(ctx, do, name)
-		}
-	}
-	if err == nil && !found.absent() && found != want {
-		err = errorf(ErrIncompatible, "Redis has %q with %v, and this call asks for %v; open it with OpenRedisFilter, or use another name", name, found, want)
-	}
-	if err == nil {
-		err = f.verify(ctx)
-	}
-	if err != nil {
-		return nil, false, err
-	}
-	return f, created, nil
-}
-
-// OpenRedisFilter joins the filter under name, whatever its parameters. If there
-// is none it gives [ErrLost].
-func OpenRedisFilter(ctx context.Context, do RedisDo, name string) (*RedisFilter, error) {
-	found, err := readLayout(ctx, do, name)
-	if err != nil {
-		return nil, err
-	} else if found.absent() || found.unfinished {
-		return nil, errorf(ErrLost, "Redis has no finished filter under %q; make one with CreateRedisFilter", name)
-	}
-	f := newRedisFilter(do, found)
-	if err := f.verify(ctx); err != nil {
-		return nil, err
-	}
-	return f, nil
-}
-
-func newRedisFilter(do RedisDo, l redisLayout) *RedisFilter {
-	f := &RedisFilter{layout: l}
-	for i := 0; i < l.shards; i++ {
-		s := &redisShard{do: do, keys: l.keys(i), layout: &f.layout}
-		if s.header.Store(l.header); i == 0 && !l.plain() {
-			s.description = l.description()
-		}
-		f.shards = append(f.shards, s)
-	}
-	return f
-}
-
-func (f *RedisFilter) verify(ctx context.Context) error {
-	for _, s := range f.shards {
-		if _, _, err := s.run(ctx, &checkScript); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// create can be run by many callers at once, and again after a failure. Each
-// step makes only what is missing, and one caller takes the last.
-func (f *RedisFilter) create(ctx context.Context) (created bool, err error) {
-	l, do := f.layout, f.shards[0].do
-	if l.plain() {
-		return createValue(ctx, do, l.name, l.header)
-	}
-	// Shards are made after their description, so any without one are what is
-	// left of a lost filter. Filling the gaps would hide the loss.
-	var leftovers string
-	for i := 0; i < l.shards && leftovers == "" && err == nil; i++ {
-		leftovers, err = anyExistsScript.run(ctx, do, l.keys(i))
-	}
-	if err != nil {
-		return false, err
-	}
-	describe := func(from, to string) (string, error) { return swapScript.run(ctx, do, []string{l.name}, from, to) }
-	building, was := l.building().description(), ""
-	if leftovers == "" {
-		was, err = describe("", building)
-	} else if was, err = describe("", ""); was == "" && err == nil {
-		err = l.lost()
-	}
-	if err != nil || was != "" && was != building {
-		return false, err
-	}
-	for _, s := range f.shards {
-		for _, key := range s.keys[:l.generations()] {
-			if _, err := createValue(ctx, do, key, l.header); err != nil {
-				return false, err
-			}
-		}
-		if l.window != 0 {
-			if _, err := startClockScript.run(ctx, do, s.keys[2:3], decimal(l.window)); err != nil {
-				return false, err
-			}
-		}
-	}
-	was, err = describe(building, l.description())
-	return was == building, err
-}
-
-func createValue(ctx context.Context, do RedisDo, key string, h header) (created bool, err error) {
-	reply, err := createScript.run(ctx, do, []string{key}, h.text(), decimal(h.size()-1))
-	return reply == "created", err
-}
-
-// besideKey returns a key in the same cluster slot as another.
-func besideKey(key, suffix string) string {
-	if open := strings.IndexByte(key, '{'); open < 0 || strings.IndexByte(key[open:], '}') < 2 { // no hash tag
-		key = "{" + key + "}"
-	}
-	return key + ":" + suffix
-}
-
-func decimal(n int64) string { return strconv.FormatInt(n, 10) }
 
 // Put adds key, or renews it under [WithWindow], and reports whether it was
 // certainly not held. Of any number of processes that race to put one new key,
-// exactly one gets true.
+// exactly one gets true. A windowed filter that needs to grow and cannot returns
+// [ErrOverCapacity], beside a valid result.
 func (f *RedisFilter) Put(ctx context.Context, key interface{}) (bool, error) {
-	return f.visit(ctx, key, putOrRenew)
+	return f.askOne(ctx, key, putOrRenew)
 }
 
 // PutIfAbsent is Put, but does not renew a key that may be held. Without a
 // window the two are the same.
 func (f *RedisFilter) PutIfAbsent(ctx context.Context, key interface{}) (bool, error) {
-	return f.visit(ctx, key, putIfAbsent)
+	return f.askOne(ctx, key, putIfAbsent)
 }
 
 // MightContain reports whether key may have been put. False with no error is
 // certain; true is not.
 func (f *RedisFilter) MightContain(ctx context.Context, key interface{}) (bool, error) {
-	return f.visit(ctx, key, lookUp)
+	return f.askOne(ctx, key, lookUp)
 }
 
 // PutBatch puts each key, in order, and sets added[i] to what Put says of keys[i].
-// keys is as for [BloomFilter.PutBatch]. added is nil, or at least as long. A
-// batch is not atomic: after an error, added is true for the keys known to be new.
+// keys is as for [BloomFilter.PutBatch]. added is nil, or at least as long.
+//
+// A batch is not atomic. After an error, added is still true for each key that
+// was found to be new, and any other key may be new or not.
 func (f *RedisFilter) PutBatch(ctx context.Context, keys interface{}, added []bool) error {
-	return f.visitBatch(ctx, keys, added, putOrRenew)
+	return f.askBatch(ctx, keys, added, putOrRenew)
+}
+
+// PutIfAbsentBatch is [RedisFilter.PutBatch], but does not renew a key that may
+// be held. added must be at least as long as keys.
+func (f *RedisFilter) PutIfAbsentBatch(ctx context.Context, keys interface{}, added []bool) error {
+	return f.askBatch(ctx, keys, added, putIfAbsent)
 }
 
 // MightContainBatch is as [BloomFilter.MightContainBatch]. After an error the
 // results mean nothing.
 func (f *RedisFilter) MightContainBatch(ctx context.Context, keys interface{}, results []bool) error {
-	return f.visitBatch(ctx, keys, results, lookUp)
+	return f.askBatch(ctx, keys, results, lookUp)
 }
 
-func (f *RedisFilter) visit(ctx context.Context, key interface{}, to operation) (bool, error) {
+// keys returns what hashes the filter's keys. It is nil for the zero value.
+func (f *RedisFilter) keys() *keyHasher {
 	if f.shards == nil {
-		return false, ErrUninitialized
+		return nil
 	}
-	d, err := DigestOf(key)
+	return plainKeys
+}
+
+func (f *RedisFilter) askOne(ctx context.Context, key interface{}, op operation) (bool, error) {
+	d, err := f.keys().digest(key)
 	if err != nil {
 		return false, err
 	}
-	s := f.shards[f.layout.shardOf(d)]
-	return s.lanes[to].visit(ctx, d, func(ctx context.Context, digests []Digest, results []bool) error {
-		return s.visit(ctx, digests, results, to)
-	})
+	s := f.shards[f.description.shardOf(d)]
+	return s.coalescers[op].ask(ctx, d)
 }
 
-// shardsAtOnce bounds the connections that one batch takes.
-const shardsAtOnce = 8
-
-func (f *RedisFilter) visitBatch(ctx context.Context, keys interface{}, results []bool, to operation) error {
-	if f.shards == nil {
-		return ErrUninitialized
-	}
-	b, err := plainKeys.batch(keys)
-	if results == nil && to != lookUp {
-		results = make([]bool, b.count)
-	}
-	if err == nil {
-		err = b.checkRoom(results)
-	}
+func (f *RedisFilter) askBatch(ctx context.Context, keys interface{}, results []bool, op operation) error {
+	b, err := f.keys().batch(keys)
 	if err != nil {
 		return err
 	}
-	type part struct {
-		digests []Digest
-		places  []int
-		err     error
+	if results == nil && op == putOrRenew {
+		results = make([]bool, b.count)
 	}
-	parts := make([]part, len(f.shards))
-	for i, d := range b.hash(make([]Digest, b.count), 0) {
-		p := &parts[f.layout.shardOf(d)]
-		p.digests, p.places = append(p.digests, d), append(p.places, i)
+	if err := b.checkRoom(results); err != nil {
+		return err
 	}
-	var wg sync.WaitGroup
-	turns := make(chan struct{}, shardsAtOnce)
-	for i := range parts {
-		if p, s := &parts[i], f.shards[i]; p.digests != nil {
-			wg.Add(1)
-			turns <- struct{}{}
-			go func() {
-				defer wg.Done()
-				answers := make([]bool, len(p.digests))
-				p.err = s.visit(ctx, p.digests, answers, to)
-				for j, place := range p.places {
-					results[place] = answers[j]
-				}
-				<-turns
-			}()
+	digests := make([][]Digest, len(f.shards))
+	places := make([][]int, len(f.shards)) // of each shard's keys in the batch
+	for place, d := range b.hash(make([]Digest, b.count), 0) {
+		i := f.description.shardOf(d)
+		digests[i] = append(digests[i], d)
+		places[i] = append(places[i], place)
+	}
+	return inParallel(len(f.shards), func(i int) error {
+		answers := make([]bool, len(digests[i]))
+		err := f.shards[i].askAll(ctx, digests[i], answers, op)
+		for j, place := range places[i] {
+			results[place] = answers[j]
 		}
-	}
-	wg.Wait()
-	for _, p := range parts {
-		if p.err != nil {
-			return p.err
-		}
-	}
-	return nil
+		return err
+	})
 }
 
-// A redisShard is the keys in one cluster slot that hold part of a filter.
-type redisShard struct {
-	do          RedisDo
-	layout      *redisLayout
-	keys        []string
-	description string       // if it is among the keys
-	header      atomic.Value // as last seen
-	lanes       [putIfAbsent + 1]lane
-}
+// shardsAtOnce bounds the connections that one call takes.
+const shardsAtOnce = 8
 
-// run runs a shard's script, and returns the value's header and what follows it.
-func (s *redisShard) run(ctx context.Context, script *script, args ...string) (header, string, error) {
-	reply, err := script.run(ctx, s.do, s.keys, append([]string{s.description}, args...)...)
-	if err != nil {
-		return header{}, "", err
+// inParallel calls work for each shard, and returns the first error. It returns
+// ErrOverCapacity, which promises valid results, only if there is no other.
+func inParallel(shards int, work func(shard int) error) error {
+	if shards == 1 {
+		return work(0)
 	}
-	h, ok := peekHeader([]byte(reply[:smaller(len(reply), headerSize)]))
-	if !ok {
-		return h, "", s.layout.lost()
-	} else if h != s.header.Load().(header) {
-		s.header.Store(h)
+	errs := make([]error, shards)
+	var workers sync.WaitGroup
+	for first := 0; first < smaller(shards, shardsAtOnce); first++ {
+		workers.Add(1)
+		go func(first int) {
+			defer workers.Done()
+			for i := first; i < shards; i += shardsAtOnce {
+				errs[i] = work(i)
+			}
+		}(first)
 	}
-	return h, reply[headerSize:], nil
-}
+	workers.Wait()
 
-// visit sets each result to what Put or MightContain returns.
-func (s *redisShard) visit(ctx context.Context, digests []Digest, results []bool, to operation) error {
-	var offsets []byte
-	for len(digests) > 0 {
-		h := s.header.Load().(header)
-		some := digests[:smaller(len(digests), redisProbes/h.hashes)]
-		offsets = h.appendOffsets(extend(offsets[:0], 13*h.hashes*len(some)+1)[:0], some)
-		_, held, err := s.run(ctx, &visitScript, h.text(), [...]string{"look", "put", "absent"}[to], string(offsets))
-		if err != nil {
+	var overCapacity error
+	for _, err := range errs {
+		if err == ErrOverCapacity {
+			overCapacity = err
+		} else if err != nil {
 			return err
 		}
-		if len(held) == len(some) { // or else ask again
-			for i := range some {
-				results[i] = (held[i] == '1') == (to == lookUp)
-			}
-			digests, results = digests[len(some):], results[len(some):]
-		}
 	}
-	return nil
+	return overCapacity
 }
 
-// appendOffsets lists the keys' bits as Redis numbers them: from the top of each
-// byte, so from the top of each big-endian word. The server splits a JSON array
-// faster than as many arguments, and needs no conversion if it holds strings.
-func (h header) appendOffsets(text []byte, digests []Digest) []byte {
-	words := uint64(h.words)
-	reciprocal := reciprocalOf(h.words)
-	text = append(text, '[')
-	for _, d := range digests {
-		for i := 0; i < h.hashes; i++ {
-			probe := h.scheme.probes(d).at(i)
-			bit := 64*wordIndex(probe, words, reciprocal) + probe%64
-			text = append(strconv.AppendUint(append(text, '"'), 8*headerSize+(bit^63), 10), '"', ',')
+// Stats describes all values together, and has the server count their bits.
+// Layers and Generation are the highest of any shard.
+func (f *RedisFilter) Stats(ctx context.Context) (Stats, error) {
+	if f.shards == nil {
+		return Stats{}, ErrUninitialized
+	}
+	var all Stats
+	for _, s := range f.shards {
+		one, err := s.stats(ctx)
+		if err != nil {
+			return Stats{}, err
+		}
+		all.Bits += one.Bits
+		all.SetBits += one.SetBits
+		all.Bytes += one.Bytes
+		all.ApproximateCount = addCounts(all.ApproximateCount, one.ApproximateCount)
+		all.EstimatedFPP += one.EstimatedFPP / float64(len(f.shards)) // a key meets only one shard
+		if one.Layers > all.Layers {
+			all.Layers = one.Layers
+			all.HashFunctions = one.HashFunctions
+		}
+		if one.Generation > all.Generation {
+			all.Generation = one.Generation
 		}
 	}
-	text[len(text)-1] = ']'
-	return text
+	if all.Bits > 0 {
+		all.FillRatio = float64(all.SetBits) / float64(all.Bits)
+	}
+	return all, nil
 }
 
-func (h header) text() string {
-	data := h.bytes()
-	return string(data[:])
+// MarshalText always fails, so that JSON cannot save a RedisFilter as {}. Its
+// keys are in Redis.
+func (RedisFilter) MarshalText() ([]byte, error) {
+	return nil, errorf(ErrInvalidArgument, "a RedisFilter is not marshalled; keep its name, or save its Snapshot")
 }

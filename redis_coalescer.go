@@ -4,114 +4,207 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"time"
 )
 
 const (
 	// With two commands under way, the server works on one while the client
 	// handles the other.
 	commandsAtOnce = 2
-	groupSize      = 256
+
+	maxGroupSize = 256
+
+	// A command that takes longer than maxTurn no longer holds up others, so a
+	// dead connection cannot stop every call.
+	maxTurn = 500 * time.Millisecond
 )
 
-// A lane lets concurrent calls of one kind share round trips. A call that finds
-// it free goes at once. Others gather, and go together when a command returns.
-type lane struct {
-	mu      sync.Mutex
-	sending int
-	waiting []*group
+// An askFunc sends one command, for as many of the digests as fit. It returns
+// how many results it has set. That is 0 after any error but ErrOverCapacity.
+type askFunc func(ctx context.Context, digests []Digest, results []bool) (answered int, err error)
+
+// A coalescer lets concurrent calls of one kind share round trips. A call that
+// finds a free turn goes at once. Others gather in groups, and each group goes
+// when a turn ends.
+type coalescer struct {
+	send askFunc
+
+	mu         sync.Mutex
+	turnsTaken int
+	waiting    []*group
 }
 
-// A group is calls that share a command.
+// A group is calls that share a command. The coalescer's mutex guards it until
+// done is closed.
 type group struct {
-	digests []Digest
-	gone    []bool // callers whose contexts ended
-	callers int    // the others
-	cancel  func() // once it has been sent
-
+	calls   []groupedCall
+	pending int    // calls whose callers still wait
+	cancel  func() // nil until the group is sent
 	done    chan struct{}
-	results []bool
-	err     error
 }
 
-type sender func(ctx context.Context, digests []Digest, results []bool) error
+type groupedCall struct {
+	ctx       context.Context
+	digest    Digest
+	abandoned bool
 
-func (l *lane) visit(ctx context.Context, d Digest, send sender) (bool, error) {
+	finished bool
+	result   bool
+	err      error
+}
+
+func (c *coalescer) ask(ctx context.Context, d Digest) (bool, error) {
 	if err := ctx.Err(); err != nil {
 		return false, redisError(err)
 	}
-	l.mu.Lock()
-	if l.sending < commandsAtOnce {
-		l.sending++
-		l.mu.Unlock()
-		defer l.handOver(send)
+	g, place := c.takeTurnOrJoin(ctx, d)
+	if g == nil {
+		defer c.endTurn(c.limitTurn())
 		var result [1]bool
-		err := send(ctx, []Digest{d}, result[:])
+		_, err := c.send(ctx, []Digest{d}, result[:])
 		return result[0], err
 	}
-	if n := len(l.waiting); n == 0 || len(l.waiting[n-1].digests) == groupSize {
-		l.waiting = append(l.waiting, &group{done: make(chan struct{})})
-	}
-	g := l.waiting[len(l.waiting)-1]
-	place := len(g.digests)
-	g.digests, g.gone, g.callers = append(g.digests, d), append(g.gone, false), g.callers+1
-	l.mu.Unlock()
-
 	select {
 	case <-g.done:
-		return g.err == nil && g.results[place], g.err
+		return g.calls[place].result, g.calls[place].err
 	case <-ctx.Done():
-		l.leave(g, place)
-		return false, redisError(ctx.Err())
+		return c.abandon(g, place)
 	}
 }
 
-// leave keeps a key from being sent if it has not been. The last caller to leave
-// takes the group along, so that a server which hangs cannot pile them up.
-func (l *lane) leave(g *group, place int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	g.gone[place] = true
-	if g.callers--; g.callers > 0 {
-		return
-	} else if g.cancel != nil {
+// takeTurnOrJoin returns the group that a call has joined, or nil if it got a turn.
+func (c *coalescer) takeTurnOrJoin(ctx context.Context, d Digest) (g *group, place int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.turnsTaken < commandsAtOnce {
+		c.turnsTaken++
+		return nil, 0
+	}
+	if n := len(c.waiting); n == 0 || len(c.waiting[n-1].calls) == maxGroupSize {
+		c.waiting = append(c.waiting, &group{done: make(chan struct{})})
+	}
+	g = c.waiting[len(c.waiting)-1]
+	g.calls = append(g.calls, groupedCall{ctx: ctx, digest: d})
+	g.pending++
+	return g, len(g.calls) - 1
+}
+
+// abandon returns a call's answer if it has come. Otherwise it keeps the key from
+// being sent, if it has not been. The last caller to leave takes the group along,
+// so that a server which hangs cannot pile them up.
+func (c *coalescer) abandon(g *group, place int) (bool, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	call := &g.calls[place]
+	call.abandoned = true
+	g.pending--
+	if g.pending == 0 {
+		c.discard(g)
+	}
+	if call.finished {
+		return call.result, call.err
+	}
+	return false, redisError(call.ctx.Err())
+}
+
+func (c *coalescer) discard(g *group) {
+	if g.cancel != nil {
 		g.cancel()
+		return
 	}
-	for i := range l.waiting {
-		if l.waiting[i] == g {
-			l.waiting = append(l.waiting[:i], l.waiting[i+1:]...)
-			break
+	for i := range c.waiting {
+		if c.waiting[i] == g {
+			c.waiting = append(c.waiting[:i], c.waiting[i+1:]...)
+			return
 		}
 	}
 }
 
-// handOver gives a finished command's turn to the first waiting group, if any.
-// The command belongs to no one caller, so it gets a goroutine and a context of its own.
-func (l *lane) handOver(send sender) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.waiting) == 0 {
-		l.sending--
+func (c *coalescer) limitTurn() *time.Timer { return time.AfterFunc(maxTurn, c.passTurn) }
+
+func (c *coalescer) endTurn(limit *time.Timer) {
+	stillOurs := limit.Stop()
+	if stillOurs {
+		c.passTurn()
+	}
+}
+
+// passTurn gives a turn to the first waiting group, if there is one. The group's
+// commands belong to no one caller, so they get a goroutine of their own.
+func (c *coalescer) passTurn() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.waiting) == 0 {
+		c.turnsTaken--
 		return
 	}
-	g := l.waiting[0]
-	l.waiting[0], l.waiting = nil, l.waiting[1:]
-	ctx, cancel := context.WithCancel(context.Background())
-	g.cancel, g.results = cancel, make([]bool, len(g.digests))
-	digests, places := g.digests[:0], make([]int, 0, g.callers)
-	for place, d := range g.digests {
-		if !g.gone[place] {
-			digests, places = append(digests, d), append(places, place)
+	g := c.waiting[0]
+	c.waiting[0] = nil
+	c.waiting = c.waiting[1:]
+
+	calls := make([]*groupedCall, 0, g.pending)
+	for i := range g.calls {
+		if !g.calls[i].abandoned {
+			calls = append(calls, &g.calls[i])
 		}
 	}
+	ctx, cancel := sharedContext(calls)
+	g.cancel = cancel
 	go func() {
-		defer cancel()
-		results := make([]bool, len(digests))
-		g.err = send(ctx, digests, results)
-		for i, place := range places {
-			g.results[place] = results[i]
-		}
+		defer c.endTurn(c.limitTurn())
+		c.sendGroup(ctx, calls)
+		cancel()
 		close(g.done)
 		runtime.Gosched() // so that callers who come straight back can share the next command
-		l.handOver(send)
 	}()
 }
+
+// sendGroup finishes every call. If a command fails, those that an earlier
+// command answered keep their answers.
+func (c *coalescer) sendGroup(ctx context.Context, calls []*groupedCall) {
+	digests := make([]Digest, len(calls))
+	for i, call := range calls {
+		digests[i] = call.digest
+	}
+	results := make([]bool, len(calls))
+	for from := 0; from < len(calls); {
+		answered, err := c.send(ctx, digests[from:], results[from:])
+		to := from + answered
+		if answered == 0 {
+			to = len(calls)
+		}
+		c.mu.Lock()
+		for i := from; i < to; i++ {
+			calls[i].finished = true
+			calls[i].result = results[i]
+			calls[i].err = err
+		}
+		c.mu.Unlock()
+		from = to
+	}
+}
+
+// sharedContext has the first call's values, and lasts until the latest deadline.
+// It has no deadline if one of the calls has none.
+func sharedContext(calls []*groupedCall) (context.Context, func()) {
+	values := valuesOnly{context.Background(), calls[0].ctx}
+	var latest time.Time
+	for _, call := range calls {
+		deadline, ok := call.ctx.Deadline()
+		if !ok {
+			return context.WithCancel(values)
+		}
+		if deadline.After(latest) {
+			latest = deadline
+		}
+	}
+	return context.WithDeadline(values, latest)
+}
+
+// valuesOnly is a context with the values of another, but not its end.
+type valuesOnly struct {
+	context.Context
+	values context.Context
+}
+
+func (c valuesOnly) Value(key interface{}) interface{} { return c.values.Value(key) }

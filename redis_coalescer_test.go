@@ -2,89 +2,148 @@ package bloomfilter
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"testing"
+	"time"
 )
 
-// A stalledLane has both its commands under way, and shows each later one on sent.
-type stalledLane struct {
-	lane
-	sent    chan []Digest
-	release chan struct{}
+// A command is what a test's coalescer sends. It hangs until it gets a reply: the
+// number of keys to answer, or 0 to fail.
+type command struct {
+	ctx     context.Context
+	digests []Digest
+	reply   chan int
 }
 
-func (l *stalledLane) send(ctx context.Context, digests []Digest, results []bool) error {
-	l.sent <- digests
-	select {
-	case <-l.release:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	for i, d := range digests {
-		results[i] = d.h1%2 == 1
-	}
-	return nil
+var errCommand = errors.New("bloomfilter: the command failed")
+
+// A testCoalescer starts with every turn taken. It finds the odd digests.
+type testCoalescer struct {
+	coalescer
+	sent chan command
 }
 
-func (l *stalledLane) until(condition func() bool) {
-	for met := false; !met; runtime.Gosched() {
-		l.mu.Lock()
-		met = condition()
-		l.mu.Unlock()
-	}
-}
-
-func TestWaitingCallsShareACommandAndLeaveItAlone(t *testing.T) {
-	l := &stalledLane{sent: make(chan []Digest, 10), release: make(chan struct{})}
-	var cancels []func()
-	var outcomes []chan error
-	for i := uint64(0); i < 7; i++ {
-		ctx, cancel := context.WithCancel(context.Background())
-		defer cancel()
-		cancels, outcomes = append(cancels, cancel), append(outcomes, make(chan error, 1))
-		go func(i uint64, outcome chan error) {
-			odd, err := l.visit(ctx, Digest{i, 0}, l.send)
-			if odd != (err == nil && i%2 == 1) {
-				t.Errorf("call %d got %v", i, odd)
+func newTestCoalescer() *testCoalescer {
+	c := &testCoalescer{sent: make(chan command, 10)}
+	c.turnsTaken = commandsAtOnce
+	c.send = func(ctx context.Context, digests []Digest, results []bool) (int, error) {
+		cmd := command{ctx, digests, make(chan int)}
+		c.sent <- cmd
+		select {
+		case <-ctx.Done():
+			return 0, redisError(ctx.Err())
+		case answered := <-cmd.reply:
+			if answered == 0 {
+				return 0, errCommand
 			}
-			outcome <- err
-		}(i, outcomes[i])
-		if i < commandsAtOnce {
-			<-l.sent
-		} else {
-			l.until(func() bool { return len(l.waiting) == 1 && l.waiting[0].callers == int(i)-1 })
+			for i, d := range digests[:answered] {
+				results[i] = d.h1%2 == 1
+			}
+			return answered, nil
 		}
 	}
-	cancels[3]() // before it is sent
-	wantError(t, <-outcomes[3], context.Canceled)
-	cancels[0]() // which frees a turn
-	if sent := <-l.sent; len(sent) != 4 || sent[1].h1 != 4 {
-		t.Fatalf("sent %v", sent)
+	return c
+}
+
+func (c *testCoalescer) until(condition func() bool) {
+	for met := false; !met; runtime.Gosched() {
+		c.mu.Lock()
+		met = condition()
+		c.mu.Unlock()
 	}
-	cancels[2]() // after it is sent
-	wantError(t, <-outcomes[2], context.Canceled)
-	close(l.release)
-	for _, i := range []int{1, 4, 5, 6} {
-		must(t, <-outcomes[i])
+}
+
+// join starts call number n, and returns once it waits as the n-th of a group.
+func (c *testCoalescer) join(ctx context.Context, t *testing.T, n int) <-chan error {
+	outcome := make(chan error, 1)
+	go func() {
+		odd, err := c.ask(ctx, Digest{uint64(n), 0})
+		if odd != (err == nil && n%2 == 1) {
+			t.Errorf("call %d got %v, %v", n, odd, err)
+		}
+		outcome <- err
+	}()
+	c.until(func() bool { return len(c.waiting) == 1 && len(c.waiting[0].calls) == n+1 })
+	return outcome
+}
+
+func TestEachCallOfAGroupGetsItsOwnOutcome(t *testing.T) {
+	c := newTestCoalescer()
+	var cancels []func()
+	var outcomes []<-chan error
+	for n := 0; n < 6; n++ {
+		ctx, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		cancels = append(cancels, cancel)
+		outcomes = append(outcomes, c.join(ctx, t, n))
 	}
-	l.until(func() bool { return l.sending == 0 })
+	cancels[0]() // before it is sent
+	wantError(t, <-outcomes[0], context.Canceled)
+	c.passTurn()
+	first := <-c.sent
+	if len(first.digests) != 5 || first.digests[0].h1 != 1 {
+		t.Fatalf("sent %v", first.digests)
+	}
+	first.reply <- 3
+	second := <-c.sent
+	cancels[1]() // after it is answered
+	must(t, <-outcomes[1])
+	cancels[4]() // after it is sent
+	wantError(t, <-outcomes[4], context.Canceled)
+	second.reply <- 0
+	must(t, <-outcomes[2])
+	must(t, <-outcomes[3])
+	wantError(t, <-outcomes[5], errCommand)
+	c.until(func() bool { return c.turnsTaken == commandsAtOnce-1 })
 }
 
 func TestAGroupThatEveryoneLeftIsCancelledOrNeverSent(t *testing.T) {
-	l := &stalledLane{lane: lane{sending: commandsAtOnce}, sent: make(chan []Digest, 10)}
 	for _, sendIt := range []bool{false, true} {
+		c := newTestCoalescer()
 		ctx, cancel := context.WithCancel(context.Background())
-		go func(sendIt bool) {
-			if l.until(func() bool { return len(l.waiting) == 1 }); sendIt {
-				l.handOver(l.send)
-				<-l.sent
-			}
+		outcome := c.join(ctx, t, 0)
+		if sendIt {
+			c.passTurn()
+			cmd := <-c.sent
 			cancel()
-		}(sendIt)
-		_, err := l.visit(ctx, Digest{}, l.send)
-		if wantError(t, err, context.Canceled); !sendIt && len(l.waiting) != 0 {
-			t.Error("an empty group is waiting")
+			<-cmd.ctx.Done()
 		}
+		cancel()
+		wantError(t, <-outcome, context.Canceled)
+		c.until(func() bool { return len(c.waiting) == 0 })
 	}
-	l.until(func() bool { return l.sending == commandsAtOnce-1 })
+}
+
+func TestASharedCommandHasTheLatestDeadlineAndACallersValues(t *testing.T) {
+	type traceKey struct{}
+	c := newTestCoalescer()
+	latest := time.Now().Add(2 * time.Hour)
+	for n, deadline := range []time.Time{latest.Add(-time.Hour), latest, latest.Add(-time.Minute)} {
+		ctx, cancel := context.WithDeadline(context.WithValue(context.Background(), traceKey{}, n), deadline)
+		defer cancel()
+		c.join(ctx, t, n)
+	}
+	c.passTurn()
+	cmd := <-c.sent
+	if deadline, _ := cmd.ctx.Deadline(); !deadline.Equal(latest) || cmd.ctx.Value(traceKey{}) != 0 {
+		t.Errorf("deadline %v, value %v", deadline, cmd.ctx.Value(traceKey{}))
+	}
+	cmd.reply <- 3
+}
+
+func TestCommandsThatHangDoNotHoldUpLaterCalls(t *testing.T) {
+	c := newTestCoalescer()
+	c.turnsTaken = 0
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	for i := 0; i < commandsAtOnce; i++ {
+		go c.ask(ctx, Digest{})
+		<-c.sent
+	}
+	go func() { (<-c.sent).reply <- 1 }()
+	later, cancelLater := context.WithTimeout(ctx, 30*time.Second)
+	defer cancelLater()
+	_, err := c.ask(later, Digest{})
+	must(t, err)
 }

@@ -3,65 +3,73 @@ package bloomfilter
 // The tests that need a server are in integration/.
 
 import (
-	"context"
 	"fmt"
-	"math"
 	"strings"
 	"testing"
 	"time"
 )
 
-func TestGoldenDescriptionNamesTheDocumentedKeys(t *testing.T) {
-	golden := string(testdata(t, "redis_description_v1.txt"))
-	planned, err := planRedis("seen", 3000, 0.01, []Option{WithShards(3), WithWindow(time.Minute)})
-	must(t, err)
-	l, err := parseLayout("seen", golden)
-	if must(t, err); l != planned || l.description() != golden {
-		t.Errorf("got %v, want %v", l, planned)
-	}
-	const want = "[{seen}:0/3:a {seen}:0/3:b {seen}:0/3:clock seen] [{seen:2}:2/3:a {seen:2}:2/3:b {seen:2}:2/3:clock]"
-	if got := fmt.Sprint(l.keys(0), l.keys(2)); got != want {
-		t.Errorf("got %s", got)
-	}
-	l.name, l.window = "{app}:seen", 0
-	if got := fmt.Sprint(l.keys(0), l.keys(1)); got != "[{app}:seen:0/3 {app}:seen] [{app}:seen:1:1/3]" {
-		t.Errorf("got %s", got)
-	}
-	for n := 1; n < len(golden); n++ {
-		_, err := parseLayout("seen", golden[:n])
-		wantError(t, err, ErrLost)
-	}
-	_, err = parseLayout("seen", strings.Replace(golden, "1", "2", 1))
-	wantError(t, err, ErrInvalidSnapshot, "version 2")
+const description2 = "BFRD 2 shards=3 window_us=60000000 hashes=8 words=173 creation=0123456789abcdef stage=ready by=fedcba9876543210"
+
+func describes(text string) (redisDescription, error) {
+	return parseDescription("seen", int64(len(text)), text)
 }
 
-func TestBadRedisPlansAreRefusedBeforeAnyCommand(t *testing.T) {
-	ctx := context.Background()
-	do := func(context.Context, ...interface{}) (interface{}, error) { panic("a command was sent") }
-	create := func(keys int, rate float64, options ...Option) error {
-		_, _, err := CreateRedisFilter(ctx, do, "seen", keys, rate, options...)
-		return err
+func TestBothVersionsOfADescriptionAreRead(t *testing.T) {
+	c, err := planCreation("seen", 3000, 0.01, []Option{WithShards(3), WithWindow(time.Minute)})
+	must(t, err)
+	for _, text := range []string{string(testdata(t, "redis_description_v1.txt")), description2} {
+		d, err := describes(text)
+		must(t, err)
+		if d.redisParameters != c.want || d.stage != ready || d.text() != text {
+			t.Errorf("got %+v, want %v", d, c.want)
+		}
+		for n := 0; n < len(text); n++ {
+			_, err := describes(text[:n])
+			wantError(t, err, ErrLost)
+		}
 	}
-	wantError(t, create(-1, 0.01, WithShards(8)), ErrInvalidArgument, "negative")
-	wantError(t, create(1, 1.5, WithWindow(time.Hour)), ErrInvalidArgument, "1.5")
-	wantError(t, create(1, math.NaN()), ErrInvalidArgument)
-	wantError(t, create(1, 0.01, WithShards(0)), ErrInvalidArgument, "shard count is 0")
-	wantError(t, create(1, 0.01, WithWindow(0)), ErrInvalidArgument, "window")
-	wantError(t, create(1, 0.01, WithClock(nil)), ErrInvalidArgument, "WithClock")
-	wantError(t, create(1, 0.01, WithMaxBytes(1)), ErrInvalidArgument, "WithMaxBytes")
-	wantError(t, create(500e6, 0.01), ErrTooLarge, "WithShards")
-	_, err := OpenRedisFilter(ctx, nil, "seen")
-	wantError(t, err, ErrInvalidArgument)
-	_, err = NewScalableFilter(1, 0.01, WithShards(2))
-	wantError(t, err, ErrInvalidArgument, "WithShards", "NewScalableFilter")
-	_, err = NewRotatingFilter(1, 0.01, time.Hour, WithWindow(time.Hour))
-	wantError(t, err, ErrInvalidArgument, "WithWindow")
+	_, err = describes(strings.Replace(description2, "2", "3", 1))
+	wantError(t, err, ErrInvalidSnapshot, "version 3")
+}
 
-	var zero RedisFilter
-	_, putErr := zero.Put(ctx, 1)
-	_, snapshotErr := zero.Snapshot(ctx)
-	_, statsErr := zero.Stats(ctx)
-	for _, err := range []error{putErr, snapshotErr, statsErr, zero.PutBatch(ctx, []int{1}, nil), zero.Replace(ctx, nil)} {
-		wantError(t, err, ErrUninitialized)
+// The numbers are from the Redis Cluster specification and CLUSTER KEYSLOT's manual.
+func TestSlotsAreRedisClusters(t *testing.T) {
+	for key, want := range map[string]int{"123456789": 0x31C3, "somekey": 11058, "foo{hash_tag}": 2515, "bar{hash_tag}": 2515} {
+		if got := slotOf(key); got != want {
+			t.Errorf("%s is in slot %d, want %d", key, got, want)
+		}
+	}
+	if slotOf("foo{}{bar}") == slotOf("bar") || slotOf("foo{{bar}}zap") != slotOf("{bar") {
+		t.Error("the wrong part of a key is hashed")
+	}
+}
+
+func TestEveryKeyStartsWithTheNameAndKeepsItsSlot(t *testing.T) {
+	for _, name := range []string{"app:seen", "{app}:seen"} {
+		for shard := 0; shard < 100; shard++ {
+			key := shardPrefix(name, shard).state()
+			if !strings.HasPrefix(key, name) || slotOf(key) != slotOf(version1Keys(name, shard, 100)[0]) {
+				t.Errorf("shard %d of %s is at %s", shard, name, key)
+			}
+		}
+		if slotOf(plainPrefix(name).state()) != slotOf(name) {
+			t.Errorf("the state of %s is in another slot", name)
+		}
+	}
+	if got := fmt.Sprint(version1Keys("seen", 2, 3)[1], " ", version1Keys("{app}:seen", 1, 3)[0]); got != "{seen:2}:2/3:a {app}:seen:1:1/3" {
+		t.Errorf("version 1 had other keys than %s", got)
+	}
+}
+
+func TestAWindowsPlanCoversWhatWasAskedFor(t *testing.T) {
+	for rate := 0.9; rate > 1e-20; rate /= 1.3 {
+		for _, keys := range []int{1, 1000, 1e6} {
+			c, err := planCreation("seen", keys, rate, []Option{WithWindow(time.Hour)})
+			must(t, err)
+			if plan := c.want.growth(0); plan.keys < int64(keys) || plan.rate > rate/2 || plan.rate < rate/4.01 {
+				t.Errorf("%d keys at %v are planned as %+v", keys, rate, plan)
+			}
+		}
 	}
 }

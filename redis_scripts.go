@@ -1,236 +1,379 @@
 package bloomfilter
 
-import (
-	"context"
-	"crypto/sha1"
-	"fmt"
-	"strconv"
-	"strings"
-	"sync"
-)
-
-// A script is Lua that the server runs in one atomic step. Each returns a string,
-// which every client and protocol hands over alike.
-type script struct {
-	source string
-	hashed sync.Once
-	sha    string
-}
-
-func (s *script) run(ctx context.Context, do RedisDo, keys []string, args ...string) (string, error) {
-	s.hashed.Do(func() { s.sha = fmt.Sprintf("%x", sha1.Sum([]byte(s.source))) })
-	command := func(name, script string) []interface{} {
-		all := append(make([]interface{}, 0, 3+len(keys)+len(args)), name, script, strconv.Itoa(len(keys)))
-		for _, list := range [][]string{keys, args} {
-			for _, text := range list {
-				all = append(all, text)
-			}
-		}
-		return all
-	}
-	reply, err := send(ctx, do, command("EVALSHA", s.sha)...)
-	if err != nil && strings.Contains(err.Error(), "NOSCRIPT") {
-		return send(ctx, do, command("EVAL", s.source)...)
-	}
-	return reply, err
-}
-
-func send(ctx context.Context, do RedisDo, command ...interface{}) (string, error) {
-	var reply interface{}
-	err := ctx.Err()
-	if err == nil {
-		reply, err = do(ctx, command...)
-	}
-	switch {
-	case err != nil && ctx.Err() != nil:
-		return "", redisError(ctx.Err())
-	case err != nil && strings.Contains(err.Error(), "WRONGTYPE"):
-		return "", errorf(ErrLost, "Redis has a value of another type in its place")
-	case err != nil:
-		return "", redisError(err)
-	}
-	switch reply := reply.(type) {
-	case string:
-		return reply, nil
-	case []byte:
-		return string(reply), nil
-	}
-	return "", errorf(ErrInvalidArgument, "the RedisDo returned a %T for a string reply", reply)
-}
-
-func redisError(err error) error { return fmt.Errorf("bloomfilter: asking Redis: %w", err) }
+// The scripts only check a stored state and touch bits. What the next state
+// should be is worked out in Go. docs/formats.md has the keys and their fields.
 
 // These keep each command to about a millisecond of the server's time. Only
 // allocating a value takes longer, and that is done once: growing it in steps
 // would make the server copy it several times.
 const (
-	redisPiece   = 256 << 10 // bytes that one command moves
+	redisPiece   = 256 << 10 // bytes that one command moves or hashes
 	redisCounted = 1 << 20   // bytes that one counts
-	redisProbes  = 1800      // bits that one visits
+	redisProbes  = 1800      // bits that one tests or sets
 )
 
-// header returns a value's header if it is a whole snapshot.
-const luaHeader = `
-local function header(key)
-  local h = redis.call('GETRANGE', key, 0, 5)
-  if #h < 6 then return end
-  local ordinal, hashes, words = struct.unpack('>BBI4', h)
-  if ordinal <= 1 and hashes > 0 and words > 0 and redis.call('STRLEN', key) == 6 + 8 * words then return h end
+const luaAllocate = `
+local function allocate(key, header, lastOffset)
+  redis.call('SETRANGE', key, lastOffset, '\0')
+  redis.call('SETRANGE', key, 0, header)
 end
 `
 
-// A shard's scripts take the keys that redisLayout.keys lists, and the description
-// as ARGV[1]. They return nothing if any part is lost, and else the header first.
+const luaSetExpiry = `
+local function setExpiry(key, milliseconds)
+  if milliseconds >= 0 then
+    redis.call('PEXPIRE', key, string.format('%d', math.max(1, milliseconds)))
+  else
+    redis.call('PERSIST', key)
+  end
+end
+`
+
+// luaExpectation starts every script that redisShard.run sends. KEYS[1] is the
+// shard's state, and its values follow. ARGV[1] to ARGV[7] are an expectation.
 //
-// With a window, newer and older are the generations that still count. The
-// clock's rules are those of a schedule.
-const luaShard = luaHeader + `
-local h = header(KEYS[1])
-if not h or #KEYS % 2 == 0 and redis.call('GETRANGE', KEYS[#KEYS], 0, 255) ~= ARGV[1] then return '' end
-local newer, older = KEYS[1], nil
-local c, now, windows, stepped = {generation = 0}, 0, 0, false
-if #KEYS > 2 then
-  local fields = redis.call('HGETALL', KEYS[3])
-  if #fields ~= 16 or header(KEYS[2]) ~= h then return '' end
-  for i = 1, #fields, 2 do c[fields[i]] = tonumber(fields[i + 1]) end
-  local time = redis.call('TIME')
-  now = time[1] * 1e6 + time[2]
-  if now < c.start then
-    if c.doubt <= 0 then c.resume = c.start end
-    c.start, c.doubt, stepped = now, 2, true
-  elseif c.doubt > 0 and now >= c.resume then
-    c.start, c.doubt, stepped = c.resume, 0, true
+// A script must call asExpected before it does anything, and return the
+// difference if that is false. Otherwise it returns success.
+const luaExpectation = `
+local call = redis.call
+local state = call('HMGET', KEYS[1], 'id', 'writes', 'revision', 'room', 'expires')
+local id, writes, revision, room = state[1] or '', state[2] or '0', state[3] or '', state[4] or '-1'
+
+local intact = tonumber(writes) >= tonumber(ARGV[2])
+local receipts = ARGV[3]
+for at = 1, #receipts, 28 do
+  local record = call('HGET', KEYS[1], receipts:sub(at, at + 15))
+  if not record or record:sub(1, 12) < receipts:sub(at + 16, at + 27) then intact = false end
+end
+
+local function now()
+  local time = call('TIME')
+  return time[1] * 1e6 + time[2]
+end
+
+local signatures = ''
+local function asExpected(lastValue)
+  for i = 2, lastValue do
+    signatures = signatures .. call('GETRANGE', KEYS[i], '0', '5') .. string.format('%d', call('STRLEN', KEYS[i]))
   end
-  windows = math.floor((now - c.start) / c.window)
-  newer = windows < 2 and KEYS[c.side]
-  older = windows < 1 and c.kept == 1 and KEYS[3 - c.side]
+  if id ~= ARGV[1] or not intact or revision ~= ARGV[4] or signatures ~= ARGV[5] then return false end
+  if state[5] then -- a SET may have changed when the plain value expires
+    local left = call('PTTL', KEYS[2])
+    if left < 0 then
+      redis.pcall('PERSIST', KEYS[1])
+    elseif math.abs(left - call('PTTL', KEYS[1])) > 100 then
+      redis.pcall('PEXPIRE', KEYS[1], string.format('%d', left + 1))
+    end
+  end
+  if ARGV[6] == '' then return true end
+  local time = now()
+  return time >= tonumber(ARGV[6]) and time < tonumber(ARGV[7])
+end
+
+local function difference()
+  local layout = call('HGET', KEYS[1], 'layout') or ''
+  return table.concat({'!', id, writes, intact and '1' or '0', string.format('%d', now()), room, revision, layout, signatures}, ' ')
+end
+
+local function success(payload) return '= ' .. writes .. ' ' .. payload end
+`
+
+// luaNewRecord makes the record of a sender's latest write: its sequence number,
+// the time in seconds, and the answers. Each new sender clears out a few records
+// that are older than replyLife, so their number stays bounded.
+const luaNewRecord = `
+local function newRecord(previous, sequence, answers)
+  local seconds = redis.call('TIME')[1]
+  if not previous then
+    local scan = redis.call('HSCAN', KEYS[1], redis.call('HGET', KEYS[1], 'cursor') or '0', 'COUNT', '20')
+    for i = 1, #scan[2], 2 do
+      local written = #scan[2][i] == 16 and scan[2][i + 1]:match(' (%d+) ')
+      if written and seconds - written > 600 then redis.call('HDEL', KEYS[1], scan[2][i]) end
+    end
+    redis.call('HSET', KEYS[1], 'cursor', scan[1])
+  end
+  return sequence .. ' ' .. seconds .. ' ' .. answers
 end
 `
 
-var checkScript = script{source: luaShard + `return h`}
+// luaLayers reads ARGV[8] and ARGV[9]. The first has a byte for the number of
+// layers in the current generation, and then one for each layer's hash count.
+// The second lists each key's bits in each layer. Layer n is KEYS[n + 1].
+const luaLayers = `
+local shape, offsets = {ARGV[8]:byte(1, -1)}, cjson.decode(ARGV[9])
+local currentLayers, allLayers = shape[1], #shape - 1
+local starts, bitsPerKey = {}, 0
+for layer = 1, allLayers do
+  starts[layer] = bitsPerKey
+  bitsPerKey = bitsPerKey + shape[layer + 1]
+end
 
-// visitScript takes the header that the bits were worked out for, an intent and
-// the bits' offsets. It adds 1 for each key that was held, and 0 for each other.
-// It adds nothing if the header has changed or a rotation is not yet done.
-var visitScript = script{source: luaShard + `
-if h ~= ARGV[2] then return h end
-local intent = ARGV[3]
-if intent ~= 'look' and (windows > 0 or stepped) then
-  if windows > 0 then -- wipe a piece of the older value, in place
-    local spare, zeros = KEYS[3 - c.side], string.rep('\0', 4096)
-    local size = redis.call('STRLEN', spare)
-    for _ = 1, 256 do
-      if 6 + c.wiped == size then break end
-      local piece = zeros:sub(1, size - 6 - c.wiped)
-      redis.call('SETRANGE', spare, 6 + c.wiped, piece)
-      c.wiped = c.wiped + #piece
+local function anyHas(firstLayer, lastLayer, keyStart)
+  for layer = firstLayer, lastLayer do
+    local value, at = KEYS[layer + 1], keyStart + starts[layer]
+    local stop = at + shape[layer + 1]
+    while at < stop and call('GETBIT', value, offsets[at]) == 1 do at = at + 1 end
+    if at == stop then return true end
+  end
+  return false
+end
+`
+
+// lookupScript answers 1 for each key that is held, and 0 for each other.
+var lookupScript = script{source: luaExpectation + `
+if not asExpected(#KEYS) then return difference() end
+` + luaLayers + `
+local answers = {}
+for keyStart = 1, #offsets, bitsPerKey do
+  answers[#answers + 1] = anyHas(1, allLayers, keyStart) and '1' or '0'
+end
+return success(table.concat(answers))
+`}
+
+// putScript also takes a sender, its sequence number, and "renew" or "". It
+// answers 1 for each key that was new, and stops at one that the newest layer has
+// no room for. The answers follow a + if it wrote anything, and else a dash.
+var putScript = script{source: luaExpectation + luaNewRecord + `
+local sender, sequence, renew = ARGV[10], ARGV[11], ARGV[12] == 'renew'
+local previous = call('HGET', KEYS[1], sender)
+if previous and id == ARGV[1] and intact and previous:sub(1, 12) >= sequence then
+  return success('+' .. previous:match('%d*$'))
+end
+if not asExpected(#KEYS) then return difference() end
+` + luaLayers + `
+local answers, newBits, roomLeft = {}, 0, tonumber(room)
+local newest, hashes = KEYS[2], shape[2]
+for keyStart = 1, #offsets, bitsPerKey do
+  local inCurrent = currentLayers > 1 and anyHas(2, currentLayers, keyStart)
+  local held = inCurrent or allLayers > currentLayers and anyHas(currentLayers + 1, allLayers, keyStart)
+  if not inCurrent and (renew or not held) then
+    if roomLeft == 0 and not anyHas(1, 1, keyStart) then break end
+    local wereSet = 0
+    for at = keyStart, keyStart + hashes - 1 do
+      wereSet = wereSet + call('SETBIT', newest, offsets[at], '1')
     end
-    if 6 + c.wiped == size then
-      newer, older = spare, newer
-      c.side, c.wiped, c.kept = 3 - c.side, 0, older and 1 or 0
-      c.start, c.generation, c.doubt = c.start + windows * c.window, c.generation + windows, c.doubt - windows
-      windows = 0
+    newBits = newBits + hashes - wereSet
+    if wereSet == hashes then
+      held = true
+    elseif roomLeft > 0 then
+      roomLeft = roomLeft - 1
     end
   end
-  for field, value in pairs(c) do redis.call('HSET', KEYS[3], field, string.format('%.0f', value)) end
-  if windows > 0 then return h end
+  answers[#answers + 1] = held and '0' or '1'
 end
+if #answers == 0 then return difference() end
+answers = table.concat(answers)
+if newBits == 0 then return success('-' .. answers) end
 
-local hashes, offsets, held, call = h:byte(2), cjson.decode(ARGV[4]), {}, redis.call
-local function has(key, first)
-  for i = first, first + hashes - 1 do
-    if call('GETBIT', key, offsets[i]) == 0 then return false end
-  end
-  return true
-end
-local function set(key, first)
-  local had = true
-  for i = first, first + hashes - 1 do
-    if call('SETBIT', key, offsets[i], '1') == 0 then had = false end
-  end
-  return had
-end
-for first = 1, #offsets, hashes do
-  local found = older and has(older, first)
-  if intent == 'look' then
-    found = found or newer and has(newer, first)
-  elseif intent == 'put' or not found then
-    found = set(newer, first) or found
-  end
-  held[#held + 1] = found and '1' or '0'
-end
-return h .. table.concat(held)
+writes = string.format('%d', writes + newBits)
+if roomLeft >= 0 then room = string.format('%d', roomLeft) end
+call('HSET', KEYS[1], 'writes', writes, 'room', room, sender, newRecord(previous, sequence, answers))
+return success('+' .. answers)
 `}
 
-// countScript takes a range of bytes. It adds the generation, and the bits set in
-// that range of the newer value and of the older.
-var countScript = script{source: luaShard + `
-local function count(key) return key and redis.call('BITCOUNT', key, ARGV[2], ARGV[3]) or 0 end
-return h .. string.format('%.0f %.0f %.0f', c.generation + windows, count(newer), count(older))
+// checkScript answers the server's time in microseconds.
+var checkScript = script{source: luaExpectation + `
+if not asExpected(#KEYS) then return difference() end
+return success(string.format('%d', now()))
 `}
 
-// readScript takes a range of bytes, and adds them.
-var readScript = script{source: luaShard + `return h .. redis.call('GETRANGE', KEYS[1], ARGV[2], ARGV[3])`}
-
-// The other scripts take a value's key, and then any temporary keys.
-
-// mergeScript takes a header, an offset and bytes to OR into the value there. It
-// returns the value's header, and changes nothing unless that is the same.
-var mergeScript = script{source: luaHeader + `
-local h = header(KEYS[1])
-if h == ARGV[1] then
-  redis.call('SET', KEYS[2], ARGV[3])
-  redis.call('SET', KEYS[3], redis.call('GETRANGE', KEYS[1], ARGV[2], ARGV[2] + #ARGV[3] - 1))
-  redis.call('BITOP', 'OR', KEYS[2], KEYS[2], KEYS[3])
-  redis.call('SETRANGE', KEYS[1], ARGV[2], redis.call('GET', KEYS[2]))
-  redis.call('DEL', KEYS[2], KEYS[3])
-end
-return h or ''
+// countScript takes a layer and a range of bytes, and answers the bits set there.
+var countScript = script{source: luaExpectation + `
+if not asExpected(#KEYS) then return difference() end
+return success(string.format('%d', call('BITCOUNT', KEYS[ARGV[8] + 1], ARGV[9], ARGV[10])))
 `}
 
-// uploadScript takes the offset of a new value's last byte, and an offset and the
-// bytes there. With the last of them it replaces the old value. Should the
-// caller die first, the new one expires.
-var uploadScript = script{source: luaHeader + `
-if not header(KEYS[1]) then return '' end
-if ARGV[2] == '0' then
-  redis.call('SETRANGE', KEYS[2], ARGV[1], '\0')
-elseif redis.call('EXISTS', KEYS[2]) == 0 then
-  return 'evicted'
+// expireScript takes the last of the expected keys, and a Unix time in
+// milliseconds at which all its keys are to expire.
+var expireScript = script{source: luaExpectation + `
+if not asExpected(tonumber(ARGV[8])) then return difference() end
+if call('HEXISTS', KEYS[1], 'layout') == 0 then call('HSET', KEYS[1], 'expires', '1') end
+for i = 1, #KEYS do call('PEXPIREAT', KEYS[i], ARGV[9]) end
+return success('')
+`}
+
+// relayoutScript takes the last of the expected keys, a new revision and layout,
+// and the newest layer's room or "". The keys that follow are freed. But if it
+// also takes a header and a last offset, the very last key is a layer to allocate.
+var relayoutScript = script{source: luaExpectation + luaAllocate + luaSetExpiry + `
+local lastValue, header = tonumber(ARGV[8]), ARGV[12]
+if not asExpected(lastValue) then return difference() end
+for i = lastValue + 1, header and #KEYS - 1 or #KEYS do call('UNLINK', KEYS[i]) end
+if header then
+  allocate(KEYS[#KEYS], header, ARGV[13])
+  setExpiry(KEYS[#KEYS], call('PTTL', KEYS[1]))
 end
-redis.call('SETRANGE', KEYS[2], ARGV[2], ARGV[3])
-if ARGV[2] + #ARGV[3] > tonumber(ARGV[1]) then
-  redis.call('RENAME', KEYS[2], KEYS[1])
-  redis.call('PERSIST', KEYS[1])
-else
-  redis.call('EXPIRE', KEYS[2], 60)
+call('HSET', KEYS[1], 'revision', ARGV[9], 'layout', ARGV[10], 'room', ARGV[11] ~= '' and ARGV[11] or room)
+return success('')
+`}
+
+// luaSameValue starts the scripts that work through a plain value in pieces.
+// ARGV[8] lists bits that were set a moment ago, and ARGV[9] is the piece's offset.
+const luaSameValue = luaExpectation + `
+if not asExpected(2) then return difference() end
+for offset in ARGV[8]:gmatch('%d+') do
+  if call('GETBIT', KEYS[2], offset) == 0 then return difference() end
 end
+local offset = tonumber(ARGV[9])
+`
+
+// mergeScript takes two temporary keys, bytes to OR into the value, and the number
+// of bits that are set in them.
+var mergeScript = script{source: luaSameValue + `
+call('SET', KEYS[3], ARGV[10])
+call('SET', KEYS[4], call('GETRANGE', KEYS[2], ARGV[9], string.format('%d', offset + #ARGV[10] - 1)))
+call('BITOP', 'OR', KEYS[3], KEYS[3], KEYS[4])
+call('SETRANGE', KEYS[2], ARGV[9], call('GET', KEYS[3]))
+call('UNLINK', KEYS[3], KEYS[4])
+writes = string.format('%d', writes + ARGV[11])
+call('HSET', KEYS[1], 'writes', writes)
+return success('')
+`}
+
+// compareScript takes a size, and the SHA-1 of each of a few parts of that size.
+// For each part it answers = if the value has the same, or else + and the bytes.
+var compareScript = script{source: luaSameValue + `
+local size, answers = tonumber(ARGV[10]), {}
+for i = 11, #ARGV do
+  local part = call('GETRANGE', KEYS[2], string.format('%d', offset), string.format('%d', offset + size - 1))
+  if redis.sha1hex(part) == ARGV[i] then
+    answers[#answers + 1] = '='
+  else
+    answers[#answers + 1] = '+'
+    answers[#answers + 1] = part
+  end
+  offset = offset + size
+end
+return success(table.concat(answers))
+`}
+
+// The other scripts expect nothing of a shard.
+
+// uploadScript takes the list of uploads and one of them, an offset, and the bytes
+// to write there. With "begin" it makes the value. Should the caller die, both
+// keys expire.
+var uploadScript = script{source: `
+if ARGV[3] ~= 'begin' and redis.call('EXISTS', KEYS[2]) == 0 then return 'dropped' end
+redis.call('SETRANGE', KEYS[2], ARGV[1], ARGV[2])
+redis.call('HSET', KEYS[1], KEYS[2], '')
+redis.call('PEXPIRE', KEYS[1], '60000')
+redis.call('PEXPIRE', KEYS[2], '60000')
 return 'stored'
 `}
 
-// createScript takes a header, and the offset of the value's last byte.
-var createScript = script{source: `
-if redis.call('EXISTS', KEYS[1]) == 1 then return 'found' end
-redis.call('SETRANGE', KEYS[1], ARGV[2], '\0')
-redis.call('SETRANGE', KEYS[1], 0, ARGV[1])
-return 'created'
+// abortScript takes the list of uploads and one of them, and removes that one.
+var abortScript = script{source: `
+redis.call('UNLINK', KEYS[2])
+redis.call('HDEL', KEYS[1], KEYS[2])
+return ''
 `}
 
-// startClockScript takes a window.
-var startClockScript = script{source: `
-if redis.call('EXISTS', KEYS[1]) == 0 then
-  local time = redis.call('TIME')
-  redis.call('HSET', KEYS[1], 'window', ARGV[1], 'start', string.format('%.0f', time[1] * 1e6 + time[2]),
-    'generation', 0, 'side', 1, 'kept', 0, 'wiped', 0, 'resume', 0, 'doubt', 0)
+// publishScript takes the state, the plain value, the list of uploads and one of
+// them. Its arguments are a sender, its sequence number, a new revision, and the
+// identity and count of writes to give a state that is missing. It answers the
+// state's identity and writes.
+var publishScript = script{source: luaNewRecord + luaSetExpiry + `
+local sender, sequence = ARGV[1], ARGV[2]
+local state = redis.call('HMGET', KEYS[1], 'id', 'writes', sender)
+local id, writes, previous = state[1] or ARGV[4], state[2] or ARGV[5], state[3]
+if previous and previous:sub(1, 12) >= sequence then return id .. ' ' .. writes end
+if redis.call('GETRANGE', KEYS[2], '0', '3') == 'BFRD' then return 'described' end
+if redis.call('EXISTS', KEYS[4]) == 0 then return 'dropped' end
+
+local left = redis.call('PTTL', KEYS[2])
+if left == -2 then left = redis.call('PTTL', KEYS[1]) end
+redis.call('HDEL', KEYS[3], KEYS[4])
+redis.call('RENAME', KEYS[4], KEYS[2])
+writes = string.format('%d', writes + 1)
+redis.call('HSET', KEYS[1], 'id', id, 'writes', writes, 'revision', ARGV[3], sender, newRecord(previous, sequence, ''))
+if left >= 0 then redis.call('HSET', KEYS[1], 'expires', '1') end
+setExpiry(KEYS[1], left)
+setExpiry(KEYS[2], left)
+return id .. ' ' .. writes
+`}
+
+// identifyScript changes a state's identity if it is ARGV[1]. With "" it makes the
+// state of a plain value, which is KEYS[2]. A full server allows an HDEL, and then
+// lets the script finish.
+var identifyScript = script{source: luaSetExpiry + `
+if (redis.call('HGET', KEYS[1], 'id') or '') ~= ARGV[1] then return '' end
+if ARGV[1] == '' and redis.call('EXISTS', KEYS[2]) == 0 then return '' end
+redis.call('HDEL', KEYS[1], 'id')
+redis.call('HSET', KEYS[1], 'id', ARGV[2])
+if ARGV[1] == '' and redis.call('PTTL', KEYS[2]) >= 0 then
+  redis.call('HSET', KEYS[1], 'expires', '1')
+  setExpiry(KEYS[1], redis.call('PTTL', KEYS[2]))
 end
 return ''
 `}
 
-// swapScript changes a description if it is ARGV[1], and returns what it was.
-var swapScript = script{source: `
-local was = redis.call('GETRANGE', KEYS[1], 0, 255)
-if was == ARGV[1] and was ~= ARGV[2] then redis.call('SET', KEYS[1], ARGV[2]) end
-return was
+// describeScript answers the length of what is under a name, a space, and its
+// start. It answers nothing if there is no such key.
+var describeScript = script{source: `
+if redis.call('EXISTS', KEYS[1]) == 0 then return '' end
+return string.format('%d ', redis.call('STRLEN', KEYS[1])) .. redis.call('GETRANGE', KEYS[1], '0', '255')
 `}
 
-var anyExistsScript = script{source: `return redis.call('EXISTS', unpack(KEYS)) > 0 and 'yes' or ''`}
+// swapScript changes a description to ARGV[2] if it is ARGV[1].
+var swapScript = script{source: luaSetExpiry + `
+if redis.call('GETRANGE', KEYS[1], '0', '255') == ARGV[1] then
+  local left = redis.call('PTTL', KEYS[1])
+  redis.call('SET', KEYS[1], ARGV[2])
+  setExpiry(KEYS[1], left)
+end
+return ''
+`}
+
+// createPlainScript takes the state and the value, and an identity, a header and
+// the value's last offset.
+var createPlainScript = script{source: luaAllocate + `
+if redis.call('EXISTS', KEYS[2]) == 0 then
+  allocate(KEYS[2], ARGV[2], ARGV[3])
+  redis.call('UNLINK', KEYS[1])
+  redis.call('HSET', KEYS[1], 'id', ARGV[1])
+end
+return ''
+`}
+
+// createShardScript takes the state and every key that a layer can have. Its
+// arguments are an identity, a layout, and the first layer's room, header and last
+// offset. It answers the layout that the shard then has.
+var createShardScript = script{source: luaAllocate + `
+local layout = redis.call('HGET', KEYS[1], 'layout')
+if layout then return layout end
+redis.call('HSET', KEYS[1], 'id', ARGV[1], 'revision', ARGV[1], 'layout', ARGV[2], 'room', ARGV[3])
+redis.call('UNLINK', unpack(KEYS, 2))
+allocate(KEYS[2], ARGV[4], ARGV[5])
+return ARGV[2]
+`}
+
+// peekShardScript answers the server's time in microseconds, a space, and a
+// shard's layout if it has one.
+var peekShardScript = script{source: `
+local time = redis.call('TIME')
+local layout = redis.pcall('HGET', KEYS[1], 'layout')
+return string.format('%d ', time[1] * 1e6 + time[2]) .. (type(layout) == 'string' and layout or '')
+`}
+
+// deleteScript frees its keys. Given a creation, it spares a shard that belongs to
+// another one.
+var deleteScript = script{source: `
+local layout = ARGV[1] and redis.call('HGET', KEYS[1], 'layout')
+if not layout or layout:find(ARGV[1], 1, true) then redis.call('UNLINK', unpack(KEYS)) end
+return ''
+`}
+
+// deleteNameScript frees its keys, and each upload in the list that is KEYS[1].
+var deleteNameScript = script{source: `
+for _, upload in ipairs(redis.call('HKEYS', KEYS[1])) do redis.call('UNLINK', upload) end
+redis.call('UNLINK', unpack(KEYS))
+return ''
+`}
+
+// infoScript answers what the server says of itself and its memory, if it is
+// allowed to.
+var infoScript = script{source: `
+local server, memory = redis.pcall('INFO', 'server'), redis.pcall('INFO', 'memory')
+if type(server) ~= 'string' or type(memory) ~= 'string' then return '' end
+return server .. memory
+`}

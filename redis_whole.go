@@ -1,189 +1,399 @@
 package bloomfilter
 
 import (
-	"bufio"
 	"context"
-	"crypto/rand"
-	"fmt"
+	"encoding/binary"
+	"errors"
 	"math/bits"
+	"strconv"
+	"sync"
 	"time"
 )
 
-// Merge adds every key of local, a piece at a time, while others go on putting.
-// The filters must be compatible, as for [BloomFilter.Merge]. After an error the
-// value still has all its keys, and some of local's bits; merging again is safe.
-// It needs a plain filter.
-func (f *RedisFilter) Merge(ctx context.Context, local *BloomFilter) error {
-	return f.upload("Merge", local, func(s *redisShard, want header, offset int64, piece []byte) error {
-		keys := []string{s.keys[0], besideKey(s.keys[0], "merge:a"), besideKey(s.keys[0], "merge:b")}
-		reply, err := mergeScript.run(ctx, s.do, keys, want.text(), decimal(offset), string(piece))
-		if found, ok := peekHeader([]byte(reply)); ok {
-			return checkCompatible(found, want)
-		} else if err == nil {
-			err = f.layout.lost()
-		}
-		return err
-	})
-}
+// This file moves a plain filter's whole value to and from a local BloomFilter.
 
-// Replace makes the value local's snapshot, of any size or strategy, in one atomic
-// step. The pieces gather under a temporary key, so a failure before the last one
-// leaves the old value as it was. It needs a plain filter.
-func (f *RedisFilter) Replace(ctx context.Context, local *BloomFilter) error {
-	var random [8]byte
-	if _, err := rand.Read(random[:]); err != nil {
-		return redisError(err)
-	}
-	temporary := besideKey(f.layout.name, fmt.Sprintf("upload:%x", random))
-	return f.upload("Replace", local, func(s *redisShard, h header, offset int64, piece []byte) error {
-		reply, err := uploadScript.run(ctx, s.do, []string{s.keys[0], temporary}, decimal(h.size()-1), decimal(offset), string(piece))
-		if err == nil && reply == "" {
-			err = f.layout.lost()
-		} else if reply == "evicted" {
-			err = errorf(ErrTooLarge, "Redis dropped the new value while it was being sent; it needs memory for both")
-		}
-		if err != nil {
-			// Clean up even if the caller has gone. Should this fail too, the key expires.
-			ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-			defer cancel()
-			s.do(ctx, "DEL", temporary)
-		}
-		return err
-	})
-}
-
-// upload hands over a local filter's snapshot in pieces.
-func (f *RedisFilter) upload(call string, local *BloomFilter, send func(s *redisShard, h header, offset int64, piece []byte) error) error {
-	s, err := f.plainShard(call)
+func (f *RedisFilter) plainShard(call string, local *BloomFilter) (*redisShard, error) {
 	switch {
-	case err != nil:
-		return err
-	case local == nil:
-		return errorf(ErrInvalidArgument, "the local filter is nil")
-	case local.IsLegacy():
-		return errorf(ErrLegacy, "in Redis it would be read as Guava's and lose keys; call UpgradeLegacy first")
-	}
-	if a := local.bits(); a != nil {
-		if err := checkSameEncoding(a.funnel, nil); err != nil {
-			return err
-		}
-	}
-	if err := checkRedisSize(local.SerializedSize()); err != nil {
-		return err
-	}
-	var h header
-	var offset int64
-	var sendErr error // which WriteTo would wrap
-	pieces := bufio.NewWriterSize(writerFunc(func(piece []byte) (int, error) {
-		if offset == 0 {
-			h, _ = peekHeader(piece)
-		}
-		sendErr = send(s, h, offset, piece)
-		offset += int64(len(piece))
-		return len(piece), sendErr
-	}), redisPiece)
-	if _, err = local.WriteTo(pieces); err == nil {
-		err = pieces.Flush()
-	}
-	if sendErr != nil {
-		return sendErr
-	}
-	return err
-}
-
-type writerFunc func([]byte) (int, error)
-
-func (w writerFunc) Write(p []byte) (int, error) { return w(p) }
-
-// Snapshot returns a local copy that holds every key acknowledged before the call,
-// or else is of a value that replaced this one meanwhile. It needs a plain filter.
-//
-// Nothing marks a replacement of the same size, so a value of several pieces is
-// read until two passes in a row show that no bit was cleared.
-func (f *RedisFilter) Snapshot(ctx context.Context) (*BloomFilter, error) {
-	s, err := f.plainShard("Snapshot")
-	if err != nil {
-		return nil, err
-	}
-	var setBits int64
-	a, words := new(bitArray), make([]uint64, redisPiece/8)
-	for settled := false; !settled; {
-		settled, setBits = true, 0
-		for at := 0; at == 0 || at < len(a.words); at += len(words) {
-			start := snapshotSize(int64(at))
-			h, piece, err := s.run(ctx, &readScript, decimal(start), decimal(start+redisPiece-1))
-			if err != nil {
-				return nil, err
-			}
-			if h != a.header() {
-				if at > 0 {
-					a, settled = new(bitArray), false // so that the next pass counts as the first
-					break
-				}
-				a, settled = newBitArray(h), h.words <= len(words)
-			}
-			decodeWords(words[:len(piece)/8], []byte(piece))
-			for i, word := range words[:len(piece)/8] {
-				settled = settled && a.words[at+i]&^word == 0
-				a.words[at+i] = word
-				setBits += int64(bits.OnesCount64(word))
-			}
-		}
-	}
-	return newBloomFilter(a, setBits), nil
-}
-
-func (f *RedisFilter) plainShard(call string) (*redisShard, error) {
-	if f.shards == nil {
+	case f.shards == nil:
 		return nil, ErrUninitialized
-	} else if !f.layout.plain() {
-		return nil, errorf(ErrInvalidArgument, "%s needs one plain value, and %q has shards or a window", call, f.layout.name)
+	case !f.description.plain():
+		return nil, errorf(ErrInvalidArgument, "%s needs one plain value, and %q has shards or a window", call, f.description.name)
+	case local == nil:
+		return nil, errorf(ErrInvalidArgument, "the local filter is nil")
 	}
 	return f.shards[0], nil
 }
 
-// Stats describes all values together, and has the server count their bits.
-// Layers is 1, or 2 with a window, however many shards there are.
-func (f *RedisFilter) Stats(ctx context.Context) (all Stats, err error) {
-	if f.shards == nil {
-		return all, ErrUninitialized
-	}
-	var rates float64
-	for _, s := range f.shards {
-		generations, generation, err := s.count(ctx)
-		if err != nil {
-			return Stats{}, err
-		}
-		all.EstimatedFPP, all.Layers = 0, 0
-		for _, g := range generations[:f.layout.generations()] {
-			all.add(g)
-		}
-		if rates += all.EstimatedFPP; generation > all.Generation {
-			all.Generation = generation
-		}
-	}
-	all.EstimatedFPP = rates / float64(len(f.shards)) // a key meets only one shard
-	return all, nil
+// localBits are a filter's words, which puts may still be adding to.
+type localBits struct {
+	*bitArray
+	mu sync.Locker
 }
 
-func (s *redisShard) count(ctx context.Context) (both [2]summary, generation int64, err error) {
-	for start := int64(headerSize); start == headerSize || start < both[0].size(); start += redisCounted {
-		h, counts, err := s.run(ctx, &countScript, decimal(start), decimal(start+redisCounted-1))
-		if err != nil {
-			return both, 0, err
-		}
-		if start > headerSize && h != both[0].header {
-			return s.count(ctx)
-		}
-		var newer, older int64
-		fmt.Sscan(counts, &generation, &newer, &older)
-		both = [2]summary{{h, both[0].setBits + newer}, {h, both[1].setBits + older}}
-	}
-	return both, generation, nil
+// part returns up to size bytes of the snapshot, from one of its words on. They
+// are valid until buffer is next used.
+func (l localBits) part(buffer []byte, firstWord, size int) []byte {
+	words := l.words[firstWord:smaller(len(l.words), firstWord+size/8)]
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	encodeWords(buffer, words)
+	return buffer[:8*len(words)]
 }
 
-// MarshalText always fails, so that JSON cannot save a RedisFilter as {}. Its
-// keys are in Redis.
-func (RedisFilter) MarshalText() ([]byte, error) {
-	return nil, errorf(ErrInvalidArgument, "a RedisFilter is not marshalled; keep its name, or save its Snapshot")
+// upload calls send with bits that are fit for Redis, and of which none is cleared meanwhile.
+func (f *RedisFilter) upload(call string, local *BloomFilter, send func(*redisShard, localBits) error) error {
+	s, err := f.plainShard(call, local)
+	if err != nil {
+		return err
+	}
+	if local.bits() == nil {
+		return ErrUninitialized
+	}
+	a := local.beginSave()
+	defer local.endSave(a)
+	if a.scheme == legacy32 {
+		return errorf(ErrLegacy, "in Redis it would be read as Guava's and lose keys; call UpgradeLegacy first")
+	}
+	if err := checkSameEncoding(a.funnel, nil); err != nil {
+		return err
+	}
+	if err := checkRedisSize(a.header().size()); err != nil {
+		return err
+	}
+	return send(s, localBits{a, &local.mu})
+}
+
+// guardBits are a few bits that are known to be set in the value. Nothing marks a
+// SET by another program, but it is very likely to clear one of them.
+type guardBits struct {
+	offsets []byte // as Redis numbers them, each followed by a space
+	count   int
+}
+
+// collect takes bits from some of the value's bytes, until it has enough.
+func (g *guardBits) collect(firstWord int, data []byte) {
+	const enough = 16
+	for i := 0; i < len(data) && g.count < enough; i++ {
+		if data[i] == 0 {
+			continue
+		}
+		offset := 8*(snapshotSize(int64(firstWord))+int64(i)) + int64(bits.LeadingZeros8(data[i]))
+		g.offsets = strconv.AppendInt(g.offsets, offset, 10)
+		g.offsets = append(g.offsets, ' ')
+		g.count++
+	}
+}
+
+// Merge adds every key of local, a piece at a time, while others go on putting.
+// If the value is replaced meanwhile, it starts again on the new one.
+//
+// It needs a plain filter, and a compatible one, as for [BloomFilter.Merge]. Redis
+// records no Java funnel. After an error the value still has all its keys, and
+// some of local's bits. Merging again is safe.
+func (f *RedisFilter) Merge(ctx context.Context, local *BloomFilter) error {
+	return f.upload("Merge", local, func(s *redisShard, source localBits) error {
+		return s.untilUnchanged(func(e expectation) error { return s.merge(ctx, e, source) })
+	})
+}
+
+func (s *redisShard) merge(ctx context.Context, e expectation, source localBits) error {
+	if _, err := s.run(ctx, e, &checkScript, nil); err != nil {
+		return err
+	}
+	if err := checkCompatible(e.view.layers[0], source.header()); err != nil {
+		return err
+	}
+	if err := s.ensureState(ctx, e); err != nil {
+		return err
+	}
+	temporary := []string{s.prefix.key("merge:a"), s.prefix.key("merge:b")}
+	buffer := make([]byte, smaller(redisPiece, 8*len(source.words)))
+	var guards guardBits
+	for word := 0; word < len(source.words); word += redisPiece / 8 {
+		piece := source.part(buffer, word, redisPiece)
+		setBits := countBits(piece)
+		if setBits == 0 {
+			continue
+		}
+		offset := decimal(snapshotSize(int64(word)))
+		reply, err := s.run(ctx, e, &mergeScript, temporary, string(guards.offsets), offset, string(piece), decimal(setBits))
+		if err != nil {
+			return err
+		}
+		e.writes = reply.writes
+		guards.collect(word, piece)
+	}
+	return nil
+}
+
+// Replace makes the value local's snapshot, of any size or strategy, in one atomic
+// step. Keys that were put only into the old value go with it. The value keeps its
+// expiry. Replace also works when the value is gone, so a lost filter can come back
+// without ever being empty.
+//
+// It needs a plain filter. The new value gathers beside the old one, so a server
+// without room for both gives [ErrTooLarge]. After an error the value is the old
+// one or, if only the last reply was lost, the new one.
+func (f *RedisFilter) Replace(ctx context.Context, local *BloomFilter) error {
+	return f.upload("Replace", local, func(s *redisShard, source localBits) error {
+		if err := s.checkReplaceable(ctx); err != nil {
+			return err
+		}
+		if err := checkFreeMemory(ctx, f.do, f.description.name, source.header().size()); err != nil {
+			return err
+		}
+		token, err := newToken()
+		if err != nil {
+			return err
+		}
+		keys := []string{s.prefix.uploads(), s.prefix.key("upload:" + token)}
+		err = s.replace(ctx, source, keys, token)
+		if err != nil {
+			// Clean up even if the caller has gone. Should this fail too, the keys expire.
+			ctx, cancel := context.WithTimeout(valuesOnly{context.Background(), ctx}, time.Second)
+			defer cancel()
+			abortScript.run(ctx, f.do, keys)
+		}
+		return err
+	})
+}
+
+// checkReplaceable accepts a value that is sound or gone, but not a damaged one.
+func (s *redisShard) checkReplaceable(ctx context.Context) error {
+	_, checkErr := s.check(ctx)
+	if !errors.Is(checkErr, ErrLost) {
+		return checkErr
+	}
+	found, err := readDescription(ctx, s.filter.do, s.filter.description.name)
+	if err != nil || found.stage != absent {
+		return checkErr
+	}
+	// The state may have gone with the value, and this handle gives up its puts anyway.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.receipts = nil
+	return nil
+}
+
+var errUploadDropped = errorf(ErrTooLarge, "Redis dropped the new value while it was being sent; it needs memory for both")
+
+// replace fills the temporary value, and then publishes it as a new revision.
+func (s *redisShard) replace(ctx context.Context, source localBits, keys []string, revision string) error {
+	write := func(offset int64, data, mode string) error {
+		outcome, err := uploadScript.run(ctx, s.filter.do, keys, decimal(offset), data, mode)
+		if outcome == "dropped" {
+			return errUploadDropped
+		}
+		return err
+	}
+	h := source.header()
+	if err := write(h.size()-1, "\x00", "begin"); err != nil {
+		return err
+	}
+	if err := write(0, h.text(), ""); err != nil {
+		return err
+	}
+	buffer := make([]byte, smaller(redisPiece, 8*h.words))
+	for word := 0; word < h.words; word += redisPiece / 8 {
+		piece := source.part(buffer, word, redisPiece)
+		if err := write(snapshotSize(int64(word)), string(piece), ""); err != nil {
+			return err
+		}
+	}
+	return s.publish(ctx, keys, revision)
+}
+
+func (s *redisShard) publish(ctx context.Context, uploadKeys []string, revision string) error {
+	w, err := s.beginWrite()
+	if err != nil {
+		return err
+	}
+	defer w.end()
+	e := s.expect()
+	id := e.id
+	if id == "" {
+		id = adoptedID + revision
+	}
+	keys := append([]string{s.prefix.state(), s.filter.description.name}, uploadKeys...)
+	outcome, err := publishScript.run(ctx, s.filter.do, keys, w.sender.name, w.sequence, revision, id, decimal(e.writes))
+	switch {
+	case err != nil:
+		return err
+	case outcome == "dropped":
+		return errUploadDropped
+	case outcome == "described":
+		return s.filter.rollbackError()
+	}
+	foundID, writes := cutAtSpace(outcome)
+	s.adoptIfUnidentified(foundID)
+	s.sawWrites(foundID, parseNumber(writes))
+	w.acknowledge()
+	return nil
+}
+
+func (s *redisShard) adoptIfUnidentified(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.known.id == "" {
+		s.known.id = id
+	}
+}
+
+// Snapshot returns a local copy of a plain filter. It is a [RedisFilter.Refresh] of
+// an empty one.
+func (f *RedisFilter) Snapshot(ctx context.Context) (*BloomFilter, error) {
+	local := new(BloomFilter)
+	if _, err := f.Refresh(ctx, local); err != nil {
+		return nil, err
+	}
+	return local, nil
+}
+
+// Refresh makes local, which may be a zero value, equal to a plain filter's value,
+// and reports whether that changed it. local then holds every key that was
+// acknowledged before the call, unless the value has been replaced since.
+//
+// Only the parts that differ are downloaded. Lookups in local go on meanwhile, and
+// get the old filter's answer or the new one's. After an error it is as it was. As
+// with [BloomFilter.UnmarshalBinary], local keeps a Java funnel, and loses the keys
+// that were put only into it. Refresh one local filter from one goroutine at a time.
+func (f *RedisFilter) Refresh(ctx context.Context, local *BloomFilter) (changed bool, err error) {
+	s, err := f.plainShard("Refresh", local)
+	if err != nil {
+		return false, err
+	}
+	d := &download{shard: s, copy: localBits{local.beginSave(), &local.mu}}
+	defer local.endSave(d.copy.bitArray)
+	err = s.untilUnchanged(func(e expectation) error { return d.run(ctx, e) })
+	if err != nil || !d.changed {
+		return false, err
+	}
+	var setBits int64
+	for _, word := range d.copy.words {
+		setBits += int64(bits.OnesCount64(word))
+	}
+	if err := local.reload(d.copy.bitArray, setBits); err != nil {
+		return false, err
+	}
+	return true, nil
+}
+
+// comparedPart is the size of the parts that are hashed, and sent if they differ.
+const comparedPart = 64 << 10
+
+// A download brings a copy of a local filter into line with the value.
+type download struct {
+	shard   *redisShard
+	copy    localBits // the local filter's own bits until the first change
+	changed bool
+	guards  guardBits
+}
+
+// A pass is what one comparison of the whole value found.
+type pass struct {
+	firstWrites, lastWrites int64 // the state's count, at its start and end
+	newBits                 int64
+	clearedBits             bool
+}
+
+// run gives errChanged if the copy might be a mixture of two publications.
+//
+// A Replace changes the revision, but nothing marks a SET by another program. So
+// a pass that changed the copy is followed by a second. That one must find no bit
+// cleared, and no more new bits than puts and merges have counted meanwhile.
+func (d *download) run(ctx context.Context, e expectation) error {
+	h := e.view.layers[0]
+	if d.copy.bitArray == nil || d.copy.header() != h {
+		// The handle may be out of date and the local filter right, so ask before starting afresh.
+		if _, err := d.shard.run(ctx, e, &checkScript, nil); err != nil {
+			return err
+		}
+		d.copy = localBits{newBitArray(h), alreadyLocked{}}
+		d.changed = true
+	}
+	d.guards = guardBits{}
+	first, err := d.compareAll(ctx, e)
+	if err != nil || !d.changed || 8*h.words <= redisPiece {
+		return err
+	}
+	second, err := d.compareAll(ctx, e)
+	if err != nil {
+		return err
+	}
+	if second.clearedBits || second.newBits > second.lastWrites-first.firstWrites {
+		return errChanged
+	}
+	return nil
+}
+
+func (d *download) compareAll(ctx context.Context, e expectation) (pass, error) {
+	var p pass
+	buffer := make([]byte, smaller(comparedPart, 8*len(d.copy.words)))
+	for word := 0; word < len(d.copy.words); word += redisPiece / 8 {
+		end := smaller(len(d.copy.words), word+redisPiece/8)
+		args := []string{string(d.guards.offsets), decimal(snapshotSize(int64(word))), decimal(comparedPart)}
+		for part := word; part < end; part += comparedPart / 8 {
+			args = append(args, sha1Hex(d.copy.part(buffer, part, comparedPart)))
+		}
+		reply, err := d.shard.run(ctx, e, &compareScript, nil, args...)
+		if err != nil {
+			return p, err
+		}
+		if word == 0 {
+			p.firstWrites = reply.writes
+		}
+		p.lastWrites = reply.writes
+		if err := d.apply(&p, word, end, reply.payload); err != nil {
+			return p, err
+		}
+		if d.changed {
+			d.guards.collect(word, d.copy.part(buffer, word, comparedPart))
+		}
+	}
+	return p, nil
+}
+
+// apply takes compareScript's answers for the words from first to end.
+func (d *download) apply(p *pass, first, end int, answers string) error {
+	c := cursor{data: stringBytes(answers)}
+	for word := first; word < end; word += comparedPart / 8 {
+		if c.number(1) == '=' {
+			continue
+		}
+		words := smaller(end-word, comparedPart/8)
+		data := c.take(8 * uint64(words))
+		if c.err != nil {
+			return errorf(ErrInvalidArgument, "the RedisDo returned only part of a reply")
+		}
+		d.detach()
+		for i := 0; i < words; i++ {
+			old := d.copy.words[word+i]
+			fresh := binary.BigEndian.Uint64(data[8*i:])
+			p.newBits += int64(bits.OnesCount64(fresh &^ old))
+			p.clearedBits = p.clearedBits || old&^fresh != 0
+			d.copy.words[word+i] = fresh
+		}
+	}
+	return nil
+}
+
+// detach gives the download bits of its own, which it may change.
+func (d *download) detach() {
+	if d.changed {
+		return
+	}
+	d.copy.mu.Lock()
+	own := d.copy.clone()
+	d.copy.mu.Unlock()
+	own.funnel = nil // reload decides whether the filter keeps it
+	d.copy = localBits{own, alreadyLocked{}}
+	d.changed = true
+}
+
+// countBits counts the set bits in whole words.
+func countBits(data []byte) (count int64) {
+	for i := 0; i < len(data); i += 8 {
+		count += int64(bits.OnesCount64(binary.LittleEndian.Uint64(data[i:])))
+	}
+	return count
 }

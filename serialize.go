@@ -341,7 +341,8 @@ func (f *BloomFilter) WriteTo(w io.Writer) (int64, error) {
 	return e.end()
 }
 
-// beginSave returns the filter's bits. None of them is cleared until endSave.
+// beginSave returns the filter's bits, or nil for the zero value. None of them is
+// cleared until endSave.
 func (f *BloomFilter) beginSave() *bitArray {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -21,7 +21,7 @@ var (
 	rotatingFormat = format{"BFRO", 2, "RotatingFilter", "its UnmarshalBinary"}
 	cuckooFormat   = format{"BFCK", 1, "CuckooFilter", "its UnmarshalBinary"}
 	tableFormat    = format{"BFCT", 1, "CuckooTable", "OpenCuckooTable"}
-	redisFormat    = format{"BFRD", 1, "RedisFilter description", "OpenRedisFilter"}
+	redisFormat    = format{"BFRD", 2, "RedisFilter description", "OpenRedisFilter"}
 	funnelFormat   = format{"BFJF", 1, "Java funnel", "FromBytes"}
 )
 

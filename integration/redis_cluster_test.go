@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"strings"
@@ -28,7 +29,7 @@ func startCluster(t *testing.T) (nodes []*server, client *redis.ClusterClient) {
 	for _, node := range nodes {
 		eventually(t, "the cluster", func() bool { return strings.Contains(node.ClusterInfo(ctx).Val(), "cluster_state:ok") })
 	}
-	client = redis.NewClusterClient(&redis.ClusterOptions{Addrs: addresses, MaxRedirects: 12})
+	client = redis.NewClusterClient(&redis.ClusterOptions{Addrs: addresses})
 	t.Cleanup(func() { client.Close() })
 	return nodes, client
 }
@@ -94,5 +95,41 @@ func TestAClusterIsReshardedUnderTraffic(t *testing.T) {
 		if wantHeld(t, f, keyRange(0, counts[g])); counts[g] == 0 {
 			t.Errorf("%v got no traffic", f)
 		}
+	}
+}
+
+// A cluster client with ReadOnly sends bare reads to replicas, which may lag.
+func TestEveryCommandIsAScript(t *testing.T) {
+	s := startServer(t, programs[0])
+	do := s.connect()
+	for _, options := range layouts {
+		exercise(t, func(ctx context.Context, args ...any) (any, error) {
+			if args[0] != "EVALSHA" && args[0] != "EVAL" {
+				t.Errorf("a bare %s was sent", args[0])
+			}
+			return do(ctx, args...)
+		}, "seen", options)
+	}
+}
+
+func TestEveryCallAndTheMigrationWorkInACluster(t *testing.T) {
+	nodes, client := startCluster(t)
+	for _, do := range []bloomfilter.RedisDo{goRedis(client), dialers["rueidis"](t, nodes[0].address)} {
+		for _, options := range layouts {
+			exercise(t, do, "app:seen", options)
+			exercise(t, do, "{app}:seen", options)
+		}
+	}
+	single := startServer(t, programs[0])
+	single.loadDump("redis_dump_v1.json")
+	for key, value := range single.dump() {
+		check(t, client.Restore(ctx, key, 0, value).Err())
+	}
+	for name := range goldenFilters {
+		wantHeld(t, must(bloomfilter.OpenRedisFilter(ctx, goRedis(client), name)), keyRange(0, 100))
+		check(t, bloomfilter.DeleteRedisFilter(ctx, goRedis(client), name))
+	}
+	for _, node := range nodes {
+		node.wantEmpty("deleting")
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -19,24 +21,18 @@ import (
 // everyCall returns the error of each call, with enough keys to reach every shard.
 func everyCall(f *bloomfilter.RedisFilter, plain bool) []error {
 	keys := keyRange(0, 50)
-	errs := []error{f.PutBatch(ctx, keys, nil), f.MightContainBatch(ctx, keys, make([]bool, 50)), errorOf(f.Stats(ctx))}
+	results := make([]bool, len(keys))
+	errs := []error{
+		f.PutBatch(ctx, keys, nil), f.PutIfAbsentBatch(ctx, keys, results), f.MightContainBatch(ctx, keys, results), errorOf(f.Stats(ctx)),
+	}
 	if plain {
-		local := localFilter(500, nil)
 		errs = append(errs, errorOf(f.Put(ctx, "a")), errorOf(f.PutIfAbsent(ctx, "a")), errorOf(f.MightContain(ctx, "a")),
-			errorOf(f.Snapshot(ctx)), f.Merge(ctx, local), f.Replace(ctx, local))
+			errorOf(f.Snapshot(ctx)), f.Merge(ctx, localFilter(500, nil)), f.Expire(ctx, time.Hour))
 	}
 	return errs
 }
 
-func (s *server) dump() map[string]string {
-	all := map[string]string{}
-	for _, key := range s.keys() {
-		all[key] = s.Dump(ctx, key).Val()
-	}
-	return all
-}
-
-func TestAnyLossIsErrLostAndNothingRepairsIt(t *testing.T) {
+func TestAnyLossIsErrLostUntilTheFilterIsDeleted(t *testing.T) {
 	onEachServer(t, func(t *testing.T, s *server) {
 		do := s.connect()
 		for name, damage := range map[string]func(key string){
@@ -50,17 +46,19 @@ func TestAnyLossIsErrLostAndNothingRepairsIt(t *testing.T) {
 		} {
 			for layout, options := range layouts {
 				s.FlushAll(ctx)
-				create(t, do, 500, 0.01, options...)
-				for _, key := range s.keys() {
-					s.FlushAll(ctx)
-					f := create(t, do, 500, 0.01, options...)
-					check(t, f.PutBatch(ctx, keyRange(0, 50), nil))
+				check(t, create(t, do, 500, 0.01, options...).PutBatch(ctx, keyRange(0, 50), nil))
+				whole := s.dump()
+				for key := range whole {
+					if layout == "plain" && key != "seen" && name == "deleted" {
+						continue // the value is whole, so that is a rollback
+					}
+					s.restore(whole)
+					f := open(do)
 					damage(key)
 					damaged := s.dump()
 					errs := append(everyCall(f, layout == "plain"), errorOf(bloomfilter.OpenRedisFilter(ctx, do, "seen")))
-					if len(damaged) > 0 {
-						_, _, err := bloomfilter.CreateRedisFilter(ctx, do, "seen", 500, 0.01, options...)
-						errs = append(errs, err)
+					if len(damaged) > 1 {
+						errs = append(errs, createError(do, 500, options...))
 					}
 					for i, err := range errs {
 						if !errors.Is(err, bloomfilter.ErrLost) {
@@ -70,10 +68,20 @@ func TestAnyLossIsErrLostAndNothingRepairsIt(t *testing.T) {
 					if !maps.Equal(s.dump(), damaged) {
 						t.Errorf("%s, %s %s: a call changed Redis", layout, key, name)
 					}
+					check(t, bloomfilter.DeleteRedisFilter(ctx, do, "seen"))
+					s.wantEmpty(name)
 				}
 			}
 		}
 	})
+}
+
+func (s *server) dump() map[string]string {
+	all := map[string]string{}
+	for _, key := range s.keys() {
+		all[key] = s.Dump(ctx, key).Val()
+	}
+	return all
 }
 
 func TestEvictionIsErrLostUntilTheFilterIsCreatedAgain(t *testing.T) {
@@ -90,7 +98,7 @@ func TestEvictionIsErrLostUntilTheFilterIsCreatedAgain(t *testing.T) {
 		if _, _, err := bloomfilter.CreateRedisFilter(ctx, s.connect(), "seen", 50e6, 0.01); err == nil || len(s.keys()) > 0 {
 			t.Errorf("a filter larger than maxmemory: error %v, keys %v", err, s.keys())
 		}
-		_, created, err := bloomfilter.CreateRedisFilter(ctx, s.connect(), "seen", 1000, 0.01)
+		f, created, err := bloomfilter.CreateRedisFilter(ctx, s.connect(), "seen", 1000, 0.01)
 		if check(t, err); !created || !must(f.Put(ctx, "a")) {
 			t.Error("the new filter is not empty")
 		}
@@ -119,15 +127,94 @@ func TestAKilledServerGivesErrorsAndThenItsKeys(t *testing.T) {
 		s.moveClocks(time.Hour)
 		check(t, f.PutBatch(ctx, keyRange(500, 1000), nil))
 		s.kill()
-		for _, err := range everyCall(f, false) {
-			if err == nil || errors.Is(err, bloomfilter.ErrLost) {
-				t.Errorf("got %v from a dead server", err)
-			}
-		}
+		soon, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+		defer cancel()
+		wantError(t, errorOf(f.Put(soon, "a")), context.DeadlineExceeded)
 		s.start()
 		eventually(t, "the client to reconnect", func() bool { return errorOf(f.Stats(ctx)) == nil })
 		wantHeld(t, f, keyRange(0, 1000))
 	}, "--appendonly", "yes", "--appendfsync", "always")
+}
+
+func TestTheLibraryGivesUpOnAServerThatStaysDown(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, programs[0])
+	f := create(t, dialers["redigo"](t, s.address), 100, 0.01)
+	s.kill()
+	wantError(t, errorOf(f.Put(ctx, "a")), syscall.ECONNREFUSED)
+}
+
+func TestKeysThatWereAnsweredKeepTheirAnswersWhenTheRestFail(t *testing.T) {
+	s := startServer(t, programs[0])
+	client := s.hooked()
+	f := create(t, client.do, 100000, 1e-9) // whose keys take several commands to a group
+	keys := keyRange(0, 3000)
+	added := make([]bool, len(keys))
+	client.dieAt(3)
+	wantError(t, f.PutIfAbsentBatch(ctx, keys[:1000], added), errRefused)
+	client.before(func(n int) error {
+		time.Sleep(time.Millisecond) // so that groups fill up
+		if n%3 == 2 {
+			return errRefused
+		}
+		return nil
+	})
+	together(2000, func(i int) { added[1000+i], _ = f.Put(ctx, keys[1000+i]) })
+
+	stored := make([]bool, len(keys))
+	check(t, open(s.connect()).MightContainBatch(ctx, keys, stored))
+	if !slices.Equal(added, stored) || !added[0] || !slices.Contains(added[1000:], true) || !slices.Contains(added[1000:], false) {
+		t.Error("the keys that were called new are not those that are stored")
+	}
+}
+
+func TestAPanicInTheClientIsEachCallersError(t *testing.T) {
+	s := startServer(t, programs[0])
+	client := s.hooked()
+	f := create(t, client.do, 1000, 0.01, layouts["shards"]...)
+	client.before(func(int) error {
+		time.Sleep(time.Millisecond)
+		panic("a bug in the client")
+	})
+	together(100, func(i int) {
+		for _, err := range []error{errorOf(f.Put(ctx, i)), f.PutBatch(ctx, []int{i}, nil)} {
+			if !strings.Contains(fmt.Sprint(err), "a bug in the client") {
+				t.Errorf("got %v", err)
+			}
+		}
+	})
+	client.before(nil)
+	must(f.Put(ctx, "a"))
+}
+
+func waitForReplica(client *redis.Client) bloomfilter.RedisDo {
+	return func(ctx context.Context, args ...any) (any, error) {
+		pipe := client.Pipeline() // WAIT must use the same connection
+		reply := pipe.Do(ctx, args...)
+		replicas := pipe.Do(ctx, "WAIT", 1, 500)
+		if _, err := pipe.Exec(ctx); err != nil {
+			return nil, err
+		}
+		if replicas.Val() == int64(0) {
+			return nil, errors.New("ERR no replica has the write") // the library does not retry an ERR
+		}
+		return reply.Result()
+	}
+}
+
+func TestWaitingForAReplicaSurvivesASuddenFailover(t *testing.T) {
+	s := startServer(t, programs[0])
+	replica := startReplica(t, s)
+	eventually(t, "the replica to acknowledge", func() bool {
+		return s.Set(ctx, "a", "", 0).Err() == nil && s.Wait(ctx, 1, 10*time.Millisecond).Val() == 1
+	})
+	f := create(t, waitForReplica(s.Client), 1000, 1e-6)
+	check(t, f.PutBatch(ctx, keyRange(0, 500), nil))
+	replica.promote()
+	wantHeld(t, open(replica.connect()), keyRange(0, 500))
+	if _, err := f.Put(ctx, "a"); err == nil {
+		t.Error("a put that no replica has is acknowledged")
+	}
 }
 
 func TestACallThatTimesOutFailsNoOther(t *testing.T) {
@@ -154,13 +241,13 @@ func runChild(task, address string) {
 		panic(err)
 	}
 	if task == "upload" {
-		must(bloomfilter.OpenRedisFilter(ctx, before(do, func(n int) error {
-			if n == 5 {
-				fmt.Println("halfway")
-				time.Sleep(time.Minute)
-			}
-			return nil
-		}), "seen")).Replace(ctx, localFilter(2e6, nil))
+		client := &hookedClient{send: do}
+		publisher := open(client.do)
+		client.at(8, func() {
+			fmt.Println("halfway")
+			time.Sleep(time.Minute)
+		})
+		publisher.Replace(ctx, localFilter(2e6, nil))
 	}
 	for _, key := range keyRange(0, 3000) {
 		if must(f.Put(ctx, key)) {
@@ -198,7 +285,9 @@ func TestProcessesShareKeysAndMayBeKilled(t *testing.T) {
 		t.Errorf("%d keys were won", len(winners))
 	}
 	wantHeld(t, create(t, s.connect(), 1e6, 1e-6), keyRange(0, 3000))
-	if left := s.Keys(ctx, "*upload*").Val(); len(left) != 1 || s.TTL(ctx, left[0]).Val() <= 0 {
+	if left := s.Keys(ctx, "*upload*").Val(); len(left) != 2 || s.TTL(ctx, left[0]).Val() <= 0 || s.TTL(ctx, left[1]).Val() <= 0 {
 		t.Errorf("the killed upload left %v, which must expire", left)
 	}
+	check(t, bloomfilter.DeleteRedisFilter(ctx, s.connect(), "seen"))
+	s.wantEmpty("deleting")
 }

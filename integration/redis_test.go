@@ -54,7 +54,7 @@ func TestEveryClientGetsGuavasAnswersAndBytes(t *testing.T) {
 					}
 				}
 				want := must(bloomfilter.FromBytes(fixture(scheme + ".bin")))
-				if !bytes.Equal(s.value("seen"), want.ToBytes()) || !must(f.Snapshot(ctx)).Equal(want) || must(f.Stats(ctx)) != want.Stats() || len(s.keys()) != 1 {
+				if !bytes.Equal(s.value("seen"), want.ToBytes()) || !must(f.Snapshot(ctx)).Equal(want) || must(f.Stats(ctx)) != want.Stats() || len(s.keys()) != 2 {
 					t.Errorf("%s, %s: the value, snapshot or statistics differ, or there are other keys", client, scheme)
 				}
 			}
@@ -72,11 +72,11 @@ func TestRealGuavaReadsAValueAndEachShard(t *testing.T) {
 	}
 	s, dir, keys := startServer(t, programs[0]), t.TempDir(), keyRange(0, 5000)
 	check(t, os.WriteFile(filepath.Join(dir, "keys"), []byte(strings.Join(keys, "\n")), 0o600))
-	for _, names := range [][]string{{"seen"}, {"{seen}:0/3", "{seen:1}:1/3", "{seen:2}:2/3"}} {
+	for _, names := range [][]string{{"seen"}, {"seen:*:0:a0", "seen:*:1:a0", "seen:*:2:a0"}} {
 		s.FlushAll(ctx)
 		check(t, create(t, s.connect(), 5000, 0.01, bloomfilter.WithShards(len(names))).PutBatch(ctx, keys, nil))
 		for i, name := range names {
-			check(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(i)), s.value(name), 0o600))
+			check(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(i)), s.value(s.Keys(ctx, name).Val()[0]), 0o600))
 		}
 		out, err := exec.Command("java", "-cp", jar, "testdata/ShardReader.java", dir, fmt.Sprint(len(names))).CombinedOutput()
 		if err != nil || string(out) != "5000\n" {
@@ -174,7 +174,11 @@ func TestEveryLayoutHoldsItsRate(t *testing.T) {
 		}
 		wantHeld(t, f, keyRange(0, want))
 		stats, rate := must(f.Stats(ctx)), float64(countHeld(t, f, keyRange(-trials, 0)))/trials
-		if max(rate, stats.EstimatedFPP) > 0.0117 || min(rate, stats.EstimatedFPP) < 0.0083 || stats.Layers != want/keys || int(stats.ApproximateCount+500)/1000 != want/1000 {
+		least := 0.0083
+		if want > keys { // a window leaves most of its rate for the layers of a burst
+			least = 0.0002
+		}
+		if max(rate, stats.EstimatedFPP) > 0.0117 || min(rate, stats.EstimatedFPP) < least || stats.Layers != want/keys || int(stats.ApproximateCount+500)/1000 != want/1000 {
 			t.Errorf("%s: measured %v, with %+v", layout, rate, stats)
 		}
 	}
@@ -196,7 +200,7 @@ func TestConcurrentCallsShareCommandsAndLeaveNoGoroutine(t *testing.T) {
 	}
 	eventually(t, "the filter's goroutines to end", func() bool {
 		stacks := make([]byte, 1<<20)
-		return !bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("bloomfilter.(*lane)"))
+		return !bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("bloomfilter.(*coalescer)"))
 	})
 }
 

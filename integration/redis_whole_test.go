@@ -3,7 +3,6 @@ package integration
 import (
 	"bytes"
 	"context"
-	"errors"
 	"sync/atomic"
 	"testing"
 
@@ -21,6 +20,7 @@ func TestALocalFiltersJavaFunnelIsNotDroppedOnTheWayToRedis(t *testing.T) {
 		t.Error("the value changed")
 	}
 }
+
 const severalPieces = 700_000 // keys, for a value of 840 KB
 
 func TestOpenFiltersFollowReplacementsUnderTraffic(t *testing.T) {
@@ -51,27 +51,10 @@ func TestOpenFiltersFollowReplacementsUnderTraffic(t *testing.T) {
 				}
 			}
 		})
-		if !bytes.Equal(s.value("seen"), versions[0].ToBytes()) || len(s.keys()) != 1 || s.TTL(ctx, "seen").Val() != -1 {
+		if !bytes.Equal(s.value("seen"), versions[0].ToBytes()) || len(s.keys()) != 2 || s.TTL(ctx, "seen").Val() != -1 {
 			t.Errorf("wrong value, or keys %v", s.keys())
 		}
 	})
-}
-
-func TestASnapshotNeverMixesTwoValuesOfOneSize(t *testing.T) {
-	s := startServer(t, programs[0])
-	old, fresh := localFilter(severalPieces, keyRange(0, 1000)), localFilter(severalPieces, keyRange(1000, 2000))
-	for at := 2; at < 12; at++ {
-		s.Set(ctx, "seen", old.ToBytes(), 0)
-		f := must(bloomfilter.OpenRedisFilter(ctx, before(s.connect(), func(n int) error {
-			if n == at {
-				s.Set(ctx, "seen", fresh.ToBytes(), 0)
-			}
-			return nil
-		}), "seen"))
-		if got := must(f.Snapshot(ctx)); got.Stats() != old.Stats() && got.Stats() != fresh.Stats() || !got.Equal(old) && !got.Equal(fresh) {
-			t.Errorf("replaced before command %d: %v", at, got)
-		}
-	}
 }
 
 func TestMergeAndSnapshotLoseNoKeyThatOthersPut(t *testing.T) {
@@ -98,61 +81,81 @@ func TestMergeAndSnapshotLoseNoKeyThatOthersPut(t *testing.T) {
 		wantError(t, f.Merge(ctx, new(bloomfilter.BloomFilter)), bloomfilter.ErrUninitialized)
 		wantError(t, f.Replace(ctx, nil), bloomfilter.ErrInvalidArgument)
 		wantError(t, f.Replace(ctx, must(bloomfilter.FromLegacyBytes(fixture("legacy.bin")))), bloomfilter.ErrLegacy)
-		if !bytes.Equal(s.value("seen"), localFilter(severalPieces, keyRange(0, 6000)).ToBytes()) || len(s.keys()) != 1 {
+		if !bytes.Equal(s.value("seen"), localFilter(severalPieces, keyRange(0, 6000)).ToBytes()) || len(s.keys()) != 2 {
 			t.Errorf("wrong value, or keys %v", s.keys())
 		}
 	})
 }
 
 func TestAFailureAtAnyCommandLeavesTheOldValueAndNoLitter(t *testing.T) {
-	s, cut := startServer(t, programs[0]), errors.New("cable cut")
+	s := startServer(t, programs[0])
 	old, fresh := localFilter(severalPieces, keyRange(0, 1000)), localFilter(severalPieces, keyRange(1000, 2000))
-	create(t, s.connect(), 1, 0.5) // so that opening takes two commands
-	for _, call := range []string{"Replace", "Merge", "cancel", "evict"} {
-		for at, err := 2, cut; err != nil; at++ {
+	client := s.hooked()
+	f := create(t, client.do, 1, 0.5)
+	for _, fault := range []string{"Replace", "Merge", "cancel", "evict"} {
+		for at := 0; at < 14; at++ {
 			s.Set(ctx, "seen", old.ToBytes(), 0)
 			ctx, cancel := context.WithCancel(ctx)
-			f := must(bloomfilter.OpenRedisFilter(ctx, before(s.connect(), func(n int) error {
+			client.before(func(n int) error {
 				switch {
 				case n != at:
-				case call == "cancel":
+				case fault == "cancel":
 					cancel()
-				case call == "evict":
-					s.Del(ctx, s.Keys(ctx, "*upload*").Val()...)
+				case fault == "evict":
+					s.Del(ctx, s.Keys(ctx, "*upload:*").Val()...)
 				default:
-					return cut
+					return errRefused
 				}
 				return nil
-			}), "seen"))
-			if call == "Merge" {
-				err = f.Merge(ctx, fresh)
-			} else {
-				err = f.Replace(ctx, fresh)
+			})
+			call := f.Replace
+			if fault == "Merge" {
+				call = f.Merge
 			}
+			err := call(ctx, fresh)
 			cancel()
 			got := must(bloomfilter.FromBytes(s.value("seen")))
-			if call == "Merge" {
+			if fault == "Merge" {
 				check(t, got.Intersect(old))
 			}
-			if got.Equal(old) == (err == nil && call != "Merge") || len(s.keys()) != 1 {
-				t.Fatalf("%s at command %d: error %v, keys %v", call, at, err, s.keys())
-			}
-			if call == "evict" && at == 2 { // there was nothing to evict yet
-				err = cut
+			if got.Equal(old) == (err == nil && fault != "Merge") || len(s.keys()) != 2 {
+				t.Fatalf("%s at command %d: error %v, keys %v", fault, at, err, s.keys())
 			}
 		}
 	}
 }
 
-func TestAFailedCreationIsFinishedByTheNext(t *testing.T) {
-	s, cut := startServer(t, programs[0]), errors.New("cable cut")
-	for layout, options := range layouts {
-		for at, err := 0, cut; err != nil; at++ {
-			s.FlushAll(ctx)
-			_, _, err = bloomfilter.CreateRedisFilter(ctx, before(s.connect(), func(n int) error { return map[int]error{at: cut}[n] }), "seen", 2e6, 0.01, options...)
-			if !must(create(t, s.connect(), 2e6, 0.01, options...).Put(ctx, "a")) {
-				t.Fatalf("%s at command %d: it is not empty", layout, at)
-			}
+func TestAMergeThatOverlapsAPublicationEndsWithAllItsKeys(t *testing.T) {
+	s := startServer(t, programs[0])
+	client := s.hooked()
+	f := create(t, client.do, severalPieces, 0.01)
+	publisher := open(s.connect())
+	local := localFilter(severalPieces, keyRange(0, 1000))
+	for _, publish := range []func(){
+		func() { check(t, publisher.Replace(ctx, localFilter(severalPieces, keyRange(0, 990)))) }, // which has nearly all its bits
+		func() { s.Set(ctx, "seen", localFilter(severalPieces, nil).ToBytes(), 0) },
+	} {
+		for at := range 5 {
+			client.at(at, publish)
+			check(t, f.Merge(ctx, local))
+			client.before(nil)
+			wantHeld(t, f, keyRange(0, 1000))
 		}
 	}
+}
+
+func TestReplaceBringsBackAValueThatIsGone(t *testing.T) {
+	onEachServer(t, func(t *testing.T, s *server) {
+		for _, lose := range []func(){func() { s.Del(ctx, "seen") }, func() { s.FlushAll(ctx) }} {
+			s.FlushAll(ctx)
+			publisher := create(t, s.connect(), 1000, 0.01)
+			must(publisher.Put(ctx, "a"))
+			reader := open(s.connect())
+			lose()
+			wantError(t, errorOf(reader.MightContain(ctx, "a")), bloomfilter.ErrLost, "Replace")
+			check(t, publisher.Replace(ctx, localFilter(severalPieces, keyRange(0, 100))))
+			wantHeld(t, publisher, keyRange(0, 100))
+			wantHeld(t, reader, keyRange(0, 100))
+		}
+	})
 }

@@ -1,11 +1,9 @@
 package integration
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"math/rand/v2"
-	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,12 +13,93 @@ import (
 
 // moveClocks has the effect of setting the server's clock forward.
 func (s *server) moveClocks(by time.Duration) {
-	for _, key := range s.keys() {
-		if strings.HasSuffix(key, ":clock") {
-			check(s.t, s.HIncrBy(ctx, key, "start", -by.Microseconds()).Err())
-			check(s.t, s.HIncrBy(ctx, key, "resume", -by.Microseconds()).Err())
+	for _, key := range s.Keys(ctx, "*state").Val() {
+		var layout map[string]any
+		decoder := json.NewDecoder(strings.NewReader(s.HGet(ctx, key, "layout").Val()))
+		decoder.UseNumber()
+		if decoder.Decode(&layout) != nil || layout["start"] == nil {
+			continue
+		}
+		for _, field := range []string{"start", "former_start"} {
+			if moment, ok := layout[field].(json.Number); ok {
+				layout[field] = must(moment.Int64()) - by.Microseconds()
+			}
+		}
+		check(s.t, s.HSet(ctx, key, "layout", must(json.Marshal(layout)), "revision", rand.Int64()).Err())
+	}
+}
+
+func TestAWindowHoldsItsRateInABurstAndGivesTheMemoryBack(t *testing.T) {
+	s := startServer(t, programs[0])
+	replica := startReplica(t, s)
+	for _, layout := range []string{"window", "both"} {
+		s.FlushAll(ctx)
+		f := create(t, s.connect(), 4000, 1e-9, layouts[layout]...)
+		planned := must(f.Stats(ctx)).Bytes
+		keys := keyRange(0, 20000)
+		added := make([]bool, len(keys))
+		together(4, func(i int) {
+			check(t, open(s.connect()).PutIfAbsentBatch(ctx, keys[5000*i:][:5000], added[5000*i:]))
+		})
+		burst := must(f.Stats(ctx))
+		if i := slices.Index(added, false); i >= 0 || burst.EstimatedFPP > 1e-9 || burst.Layers != 3 {
+			t.Errorf("%s: key %d is a repeat, with %+v", layout, i, burst)
+		}
+		s.moveClocks(time.Hour)
+		check(t, f.PutIfAbsentBatch(ctx, keys[:100], added))
+		if slices.Contains(added[:100], true) {
+			t.Errorf("%s: a key of the last window is new", layout)
+		}
+		s.moveClocks(time.Hour)
+		check(t, f.PutBatch(ctx, keyRange(-20, 0), nil))
+		var stored int64
+		for _, key := range s.Keys(ctx, "*[ab][0-9]").Val() {
+			stored += s.StrLen(ctx, key).Val() - 6
+		}
+		if stored != 2*planned || countHeld(t, f, keys[:100]) > 0 {
+			t.Errorf("%s: %d bytes are stored for a plan of %d, or a key was renewed", layout, stored, planned)
 		}
 	}
+
+	s.FlushAll(ctx)
+	f := create(t, s.connect(), 10e6, 0.01, layouts["window"]...)
+	sent := s.infoNumber("master_repl_offset")
+	for range 3 {
+		s.moveClocks(time.Hour)
+		must(f.Put(ctx, "a"))
+	}
+	if sent = s.infoNumber("master_repl_offset") - sent; sent > 10000 || replica.info("master_link_status") != "up" {
+		t.Errorf("three rotations sent %d bytes to the replica", sent)
+	}
+}
+
+func TestAWindowPastItsCapStoresEveryKeyAndSaysSo(t *testing.T) {
+	s := startServer(t, programs[0])
+	const maxBytes = 20000
+	capped := append([]bloomfilter.Option{bloomfilter.WithMaxBytes(maxBytes)}, layouts["both"]...)
+	create(t, s.connect(), 1000, 0.01, capped...)
+	f := open(s.connect())
+	added := make([]bool, 10000)
+	wantError(t, f.PutBatch(ctx, keyRange(0, 10000), added), bloomfilter.ErrOverCapacity)
+	wantError(t, errorOf(f.Put(ctx, "a")), bloomfilter.ErrOverCapacity)
+	wantHeld(t, f, keyRange(0, 10000))
+	if bytes := must(f.Stats(ctx)).Bytes; bytes > maxBytes/2 || !slices.Contains(added[9900:], true) {
+		t.Errorf("a generation has %d bytes, or the last keys got no answer", bytes)
+	}
+
+	capped[0] = bloomfilter.WithMaxBytes(100 * maxBytes) // as the error advises
+	create(t, s.connect(), 1000, 0.01, capped...)
+	check(t, f.PutBatch(ctx, keyRange(10000, 20000), nil))
+	wantHeld(t, f, keyRange(0, 20000))
+}
+
+func TestAWindowDoesNotGrowPastTheServersMemory(t *testing.T) {
+	s := startServer(t, programs[0], "--maxmemory", "14mb")
+	f := create(t, s.connect(), 2e6, 0.01, layouts["window"]...)
+	s.HSet(ctx, s.Keys(ctx, "*state").Val()[0], "room", 1) // as if it had taken nearly all its keys
+	wantError(t, f.PutBatch(ctx, keyRange(0, 10), nil), bloomfilter.ErrOverCapacity)
+	wantHeld(t, f, keyRange(0, 10))
+	check(t, s.Set(ctx, "another writer", "", 0).Err())
 }
 
 func TestAWindowRemembersForOneAndForgetsWithinTwo(t *testing.T) {
@@ -80,47 +159,5 @@ func TestAClockThatStepsBackLosesNothingAndStopsNothing(t *testing.T) {
 	must(f.Put(ctx, "key-3"))
 	if s.moveClocks(2 * time.Hour); countHeld(t, f, keyRange(0, 4)) != 0 {
 		t.Error("rotation has stopped")
-	}
-}
-
-func TestAnInterruptedRotationIsFinishedByTheNextCall(t *testing.T) {
-	s, cut := startServer(t, programs[0]), errors.New("cable cut")
-	f := create(t, s.connect(), 3e6, 0.01, layouts["window"]...) // several pieces
-	check(t, f.PutBatch(ctx, keyRange(0, 2000), nil))
-	s.moveClocks(time.Hour)
-	check(t, f.PutBatch(ctx, keyRange(2000, 4000), nil))
-	s.moveClocks(time.Hour)
-	broken := must(bloomfilter.OpenRedisFilter(ctx, before(s.connect(), func(n int) error { return map[int]error{4: cut}[n] }), "seen"))
-	wantError(t, errorOf(broken.Put(ctx, "a")), cut)
-	wantHeld(t, f, keyRange(2000, 4000))
-	must(f.Put(ctx, "a"))
-	wantHeld(t, f, keyRange(2000, 4000))
-	if stats := must(f.Stats(ctx)); countHeld(t, f, keyRange(0, 2000)) != 0 || stats.ApproximateCount > 2005 || stats.Generation != 2 {
-		t.Errorf("the old generation is not wiped: %+v", stats)
-	}
-}
-
-// The golden layout has two shards and a window of 200 years, and holds key-0 to
-// key-39, of which the last 20 are in the newer generation.
-func TestTheGoldenLayoutOpens(t *testing.T) {
-	var golden struct {
-		Strings map[string][]byte
-		Hashes  map[string]map[string]string
-	}
-	check(t, json.Unmarshal(must(os.ReadFile("../testdata/redis_layout_v1.json")), &golden))
-	s := startServer(t, programs[0])
-	for key, value := range golden.Strings {
-		s.Set(ctx, key, value, 0)
-	}
-	for key, fields := range golden.Hashes {
-		s.HSet(ctx, key, fields)
-	}
-	f := must(bloomfilter.OpenRedisFilter(ctx, s.connect(), "seen"))
-	wantHeld(t, f, keyRange(0, 40))
-	check(t, f.PutBatch(ctx, keyRange(20, 40), nil))
-	for key, value := range golden.Strings {
-		if !bytes.Equal(s.value(key), value) {
-			t.Errorf("%s has changed", key)
-		}
 	}
 }

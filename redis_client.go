@@ -1,0 +1,217 @@
+package bloomfilter
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha1"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/bits"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// A script is Lua that the server runs in one atomic step. Every command is a
+// script, because a cluster client may send a bare read to a replica that lags.
+//
+// Each returns a string, which every client and protocol hands over alike. Each
+// does no harm if it runs twice.
+type script struct {
+	source string
+	hashed sync.Once
+	sha    string
+}
+
+// A failed command is sent again after firstPause, and then after twice as long
+// each time. That makes about 2.5 seconds in all, or longer if the attempts are slow.
+const (
+	firstPause  = 5 * time.Millisecond
+	maxAttempts = 10
+
+	// Once it has tried for patience, a call makes no more than minAttempts.
+	patience    = 5 * time.Second
+	minAttempts = 3
+)
+
+// run runs the script, and tries again after an error that may pass.
+func (s *script) run(ctx context.Context, do RedisDo, keys []string, args ...string) (string, error) {
+	start := time.Now()
+	for attempt := 1; ctx.Err() == nil; attempt++ {
+		reply, err := s.runOnce(ctx, do, keys, args)
+		if err == nil {
+			return replyText(reply)
+		}
+		if ctx.Err() != nil {
+			break
+		}
+		if strings.Contains(err.Error(), "WRONGTYPE") {
+			return "", errWrongType
+		}
+		outOfPatience := attempt >= minAttempts && time.Since(start) > patience
+		if !mayPass(err) || attempt == maxAttempts || outOfPatience {
+			return "", redisError(err)
+		}
+		pause(ctx, firstPause<<uint(attempt-1))
+	}
+	return "", redisError(ctx.Err())
+}
+
+func (s *script) runOnce(ctx context.Context, do RedisDo, keys, args []string) (reply interface{}, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = panicError{cause}
+		}
+	}()
+	s.hashed.Do(func() { s.sha = sha1Hex([]byte(s.source)) })
+	reply, err = do(ctx, evalCommand("EVALSHA", s.sha, keys, args)...)
+	if err != nil && strings.Contains(err.Error(), "NOSCRIPT") {
+		return do(ctx, evalCommand("EVAL", s.source, keys, args)...)
+	}
+	return reply, err
+}
+
+func evalCommand(name, script string, keys, args []string) []interface{} {
+	command := make([]interface{}, 0, 3+len(keys)+len(args))
+	command = append(command, name, script, strconv.Itoa(len(keys)))
+	for _, key := range keys {
+		command = append(command, key)
+	}
+	for _, arg := range args {
+		command = append(command, arg)
+	}
+	return command
+}
+
+func replyText(reply interface{}) (string, error) {
+	switch reply := reply.(type) {
+	case string:
+		return reply, nil
+	case []byte:
+		return string(reply), nil
+	}
+	return "", errorf(ErrInvalidArgument, "the RedisDo returned a %T for a string reply", reply)
+}
+
+// A panicError is a panic in the RedisDo. A shared command runs in a goroutine of
+// its own, where a panic would end the process.
+type panicError struct{ cause interface{} }
+
+func (e panicError) Error() string { return fmt.Sprintf("the RedisDo panicked: %v", e.cause) }
+
+// errWrongType is for a key that holds a list, say, where the filter has a string.
+var errWrongType = errorf(ErrLost, "Redis has a value of another type in one of the filter's keys; DeleteRedisFilter removes it")
+
+// refusals are the error replies that the server would only give again.
+var refusals = []string{"ERR ", "OOM ", "NOPERM ", "NOAUTH ", "WRONGPASS ", "CROSSSLOT ", "MISCONF "}
+
+// mayPass is true of network errors, and of replies such as TRYAGAIN and LOADING.
+func mayPass(err error) bool {
+	if errors.As(err, new(panicError)) {
+		return false
+	}
+	if strings.Contains(err.Error(), "READONLY") { // after a failover; Redis 6 wraps it in ERR
+		return true
+	}
+	for _, refusal := range refusals {
+		if strings.Contains(err.Error(), refusal) {
+			return false
+		}
+	}
+	return true
+}
+
+func pause(ctx context.Context, length time.Duration) {
+	timer := time.NewTimer(length)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+}
+
+func redisError(err error) error { return fmt.Errorf("bloomfilter: asking Redis: %w", err) }
+
+// serverMemory is what a server says of itself. Its limit is 0 if it has none,
+// or does not let us see it.
+type serverMemory struct {
+	runID                 string
+	limit, used, overhead int64
+	evictsAnyKey          bool
+}
+
+// readMemory asks the server that holds a key.
+func readMemory(ctx context.Context, do RedisDo, key string) (serverMemory, error) {
+	info, err := infoScript.run(ctx, do, []string{key})
+	if err != nil {
+		return serverMemory{}, err
+	}
+	field := func(name string) string {
+		start := strings.Index(info, "\n"+name+":")
+		if start < 0 {
+			return ""
+		}
+		line := strings.SplitN(info[start+len(name)+2:], "\n", 2)[0]
+		return strings.TrimSpace(line)
+	}
+	return serverMemory{
+		runID:        field("run_id"),
+		limit:        parseNumber(field("maxmemory")),
+		used:         parseNumber(field("used_memory")),
+		overhead:     parseNumber(field("used_memory_overhead")),
+		evictsAnyKey: strings.HasPrefix(field("maxmemory_policy"), "allkeys"),
+	}, nil
+}
+
+// allocatedSize rounds a value's size up as Redis's allocator does: to one of
+// four sizes in each doubling.
+func allocatedSize(size int64) int64 {
+	step := int64(1) << uint(bits.Len64(uint64(size))) / 8
+	return (size/step + 1) * step
+}
+
+// check refuses an allocation that would take the server past its limit. A small
+// one passes, as any ordinary write would.
+func (m serverMemory) check(needed int64) error {
+	const forBuffers = 4 * redisPiece
+	free := m.limit - m.used - forBuffers
+	if m.limit == 0 || needed <= redisPiece || needed <= free {
+		return nil
+	}
+	return errorf(ErrTooLarge, "Redis needs %d bytes more, and is using %d of its maxmemory of %d; raise that, or use a smaller filter", needed, m.used, m.limit)
+}
+
+// checkFreeMemory refuses a new value for which a key's server has no room.
+func checkFreeMemory(ctx context.Context, do RedisDo, key string, size int64) error {
+	memory, err := readMemory(ctx, do, key)
+	if err != nil {
+		return err
+	}
+	return memory.check(allocatedSize(size))
+}
+
+const tokenSize = 16
+
+// newToken returns tokenSize characters that no other process will choose.
+func newToken() (string, error) {
+	var random [tokenSize / 2]byte
+	if _, err := rand.Read(random[:]); err != nil {
+		return "", redisError(err)
+	}
+	return hex.EncodeToString(random[:]), nil
+}
+
+func sha1Hex(data []byte) string {
+	sum := sha1.Sum(data)
+	return hex.EncodeToString(sum[:])
+}
+
+func decimal(n int64) string { return strconv.FormatInt(n, 10) }
+
+// parseNumber reads a number from the server. One that is missing counts as 0.
+func parseNumber(text string) int64 {
+	n, _ := strconv.ParseInt(text, 10, 64)
+	return n
+}
