@@ -265,24 +265,6 @@ func ExampleRotatingFilter_PutIfAbsent() {
 	// true false
 }
 
-func ExampleRedisFilter() {
-	// With go-redis, its body is: return client.Do(ctx, args...).Result()
-	var do bloomfilter.RedisDo
-
-	ctx := context.Background()
-	seen, created, err := bloomfilter.CreateRedisFilter(ctx, do, "seen", 1_000_000, 1e-6, bloomfilter.WithShards(8), bloomfilter.WithWindow(time.Hour))
-	check(err)
-	if created {
-		log.Print("the filter starts empty")
-	}
-	isNew, err := seen.PutIfAbsent(ctx, "event-1")
-	if errors.Is(err, bloomfilter.ErrLost) {
-		log.Fatal("Redis has lost the filter: ", err)
-	}
-	check(err)
-	fmt.Println(isNew)
-}
-
 func ExampleVerifiedFilter() {
 	database := map[string]bool{}
 	filter, err := bloomfilter.NewBloomFilter(1000, 0.01)
@@ -350,4 +332,26 @@ func ExampleCuckooTable() {
 	// Output:
 	// true <nil>
 	// true
+}
+
+func ExampleBloomFilter_PutIfAbsentBatch() {
+	seen, err := bloomfilter.NewBloomFilter(1000, 0.001)
+	check(err)
+	events := []string{"a", "b", "a"}
+	isNew := make([]bool, len(events))
+	check(seen.PutIfAbsentBatch(events, isNew))
+	fmt.Println(isNew)
+	// Output: [true true false]
+}
+
+func ExampleJavaBlocks() {
+	// Java wrote a short and an int, and then called writeTo.
+	data, err := os.ReadFile("guava_dump_files/fixtures/counted.ser")
+	check(err)
+	runs, err := bloomfilter.JavaBlocks(data)
+	check(err)
+	filter, err := bloomfilter.FromBytes(runs[0][2+4:])
+	check(err)
+	fmt.Println(filter.MightContain("key-7"))
+	// Output: true
 }

@@ -20,6 +20,10 @@ type RedisDo func(ctx context.Context, args ...interface{}) (interface{}, error)
 // server shares. A plain one, with no shards or window, is a Redis string that
 // holds exactly Guava's snapshot. It follows any snapshot that replaces that value.
 //
+//	seen, _, err := bloomfilter.CreateRedisFilter(ctx, do, "seen", 1_000_000, 1e-6)
+//	...
+//	isNew, err := seen.PutIfAbsent(ctx, "event-1")
+//
 // A filter of which part is gone gives [ErrLost]. One that is whole, but lacks
 // keys that it had, gives [ErrRolledBack]. A command that fails on the way is sent
 // again for a few seconds. If a put still fails, its key may be stored or not.

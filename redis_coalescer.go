@@ -14,9 +14,9 @@ const (
 
 	maxGroupSize = 256
 
-	// A command that takes longer than maxTurn no longer holds up others, so a
-	// dead connection cannot stop every call.
-	maxTurn = 500 * time.Millisecond
+	// If calls are waiting and no turn ends for this long, the commands under way
+	// lose their turns. So a dead connection cannot stop every call.
+	stallTime = 500 * time.Millisecond
 )
 
 // An askFunc sends one command, for as many of the digests as fit. It returns
@@ -32,6 +32,10 @@ type coalescer struct {
 	mu         sync.Mutex
 	turnsTaken int
 	waiting    []*group
+
+	stalls   int  // so far; a turn counts only if there has been none since it began
+	watching bool // whether a check for a stall is due
+	moved    bool // whether a turn has ended since that check was set
 }
 
 // A group is calls that share a command. The coalescer's mutex guards it until
@@ -57,13 +61,18 @@ func (c *coalescer) ask(ctx context.Context, d Digest) (bool, error) {
 	if err := ctx.Err(); err != nil {
 		return false, redisError(err)
 	}
-	g, place := c.takeTurnOrJoin(ctx, d)
-	if g == nil {
-		defer c.endTurn(c.limitTurn())
+	c.mu.Lock()
+	if c.turnsTaken < commandsAtOnce {
+		c.turnsTaken++
+		defer c.endTurn(c.stalls)
+		c.mu.Unlock()
 		var result [1]bool
 		_, err := c.send(ctx, []Digest{d}, result[:])
 		return result[0], err
 	}
+	g, place := c.join(ctx, d)
+	c.mu.Unlock()
+
 	select {
 	case <-g.done:
 		return g.calls[place].result, g.calls[place].err
@@ -72,21 +81,40 @@ func (c *coalescer) ask(ctx context.Context, d Digest) (bool, error) {
 	}
 }
 
-// takeTurnOrJoin returns the group that a call has joined, or nil if it got a turn.
-func (c *coalescer) takeTurnOrJoin(ctx context.Context, d Digest) (g *group, place int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.turnsTaken < commandsAtOnce {
-		c.turnsTaken++
-		return nil, 0
-	}
+// join adds a call to the last waiting group. The caller holds the lock.
+func (c *coalescer) join(ctx context.Context, d Digest) (g *group, place int) {
 	if n := len(c.waiting); n == 0 || len(c.waiting[n-1].calls) == maxGroupSize {
-		c.waiting = append(c.waiting, &group{done: make(chan struct{})})
+		c.waiting = append(c.waiting, &group{calls: make([]groupedCall, 0, 32), done: make(chan struct{})})
+		c.watchForStall()
 	}
 	g = c.waiting[len(c.waiting)-1]
 	g.calls = append(g.calls, groupedCall{ctx: ctx, digest: d})
 	g.pending++
 	return g, len(g.calls) - 1
+}
+
+// watchForStall sets a check, unless one is due. The caller holds the lock.
+func (c *coalescer) watchForStall() {
+	if !c.watching {
+		c.watching = true
+		c.moved = false
+		time.AfterFunc(stallTime, c.checkForStall)
+	}
+}
+
+func (c *coalescer) checkForStall() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.watching = false
+	if len(c.waiting) == 0 {
+		return
+	}
+	if !c.moved {
+		c.stalls++
+		c.turnsTaken = 1
+		c.startGroup()
+	}
+	c.watchForStall()
 }
 
 // abandon returns a call's answer if it has come. Otherwise it keeps the key from
@@ -120,24 +148,24 @@ func (c *coalescer) discard(g *group) {
 	}
 }
 
-func (c *coalescer) limitTurn() *time.Timer { return time.AfterFunc(maxTurn, c.passTurn) }
-
-func (c *coalescer) endTurn(limit *time.Timer) {
-	stillOurs := limit.Stop()
-	if stillOurs {
-		c.passTurn()
-	}
-}
-
-// passTurn gives a turn to the first waiting group, if there is one. The group's
-// commands belong to no one caller, so they get a goroutine of their own.
-func (c *coalescer) passTurn() {
+// endTurn gives a turn to the first waiting group, if there is one.
+func (c *coalescer) endTurn(stallsAtStart int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if stallsAtStart != c.stalls {
+		return
+	}
+	c.moved = true
 	if len(c.waiting) == 0 {
 		c.turnsTaken--
 		return
 	}
+	c.startGroup()
+}
+
+// startGroup sends the first waiting group. Its commands belong to no one caller,
+// so they get a goroutine of their own. The caller holds the lock.
+func (c *coalescer) startGroup() {
 	g := c.waiting[0]
 	c.waiting[0] = nil
 	c.waiting = c.waiting[1:]
@@ -150,8 +178,9 @@ func (c *coalescer) passTurn() {
 	}
 	ctx, cancel := sharedContext(calls)
 	g.cancel = cancel
+	stalls := c.stalls
 	go func() {
-		defer c.endTurn(c.limitTurn())
+		defer c.endTurn(stalls)
 		c.sendGroup(ctx, calls)
 		cancel()
 		close(g.done)

@@ -54,8 +54,8 @@ func (c *testCoalescer) until(condition func() bool) {
 	}
 }
 
-// join starts call number n, and returns once it waits as the n-th of a group.
-func (c *testCoalescer) join(ctx context.Context, t *testing.T, n int) <-chan error {
+// startCall starts call number n, and returns once it waits as the n-th of a group.
+func (c *testCoalescer) startCall(ctx context.Context, t *testing.T, n int) <-chan error {
 	outcome := make(chan error, 1)
 	go func() {
 		odd, err := c.ask(ctx, Digest{uint64(n), 0})
@@ -76,11 +76,11 @@ func TestEachCallOfAGroupGetsItsOwnOutcome(t *testing.T) {
 		ctx, cancel := context.WithCancel(context.Background())
 		defer cancel()
 		cancels = append(cancels, cancel)
-		outcomes = append(outcomes, c.join(ctx, t, n))
+		outcomes = append(outcomes, c.startCall(ctx, t, n))
 	}
 	cancels[0]() // before it is sent
 	wantError(t, <-outcomes[0], context.Canceled)
-	c.passTurn()
+	c.endTurn(0)
 	first := <-c.sent
 	if len(first.digests) != 5 || first.digests[0].h1 != 1 {
 		t.Fatalf("sent %v", first.digests)
@@ -102,9 +102,9 @@ func TestAGroupThatEveryoneLeftIsCancelledOrNeverSent(t *testing.T) {
 	for _, sendIt := range []bool{false, true} {
 		c := newTestCoalescer()
 		ctx, cancel := context.WithCancel(context.Background())
-		outcome := c.join(ctx, t, 0)
+		outcome := c.startCall(ctx, t, 0)
 		if sendIt {
-			c.passTurn()
+			c.endTurn(0)
 			cmd := <-c.sent
 			cancel()
 			<-cmd.ctx.Done()
@@ -122,9 +122,9 @@ func TestASharedCommandHasTheLatestDeadlineAndACallersValues(t *testing.T) {
 	for n, deadline := range []time.Time{latest.Add(-time.Hour), latest, latest.Add(-time.Minute)} {
 		ctx, cancel := context.WithDeadline(context.WithValue(context.Background(), traceKey{}, n), deadline)
 		defer cancel()
-		c.join(ctx, t, n)
+		c.startCall(ctx, t, n)
 	}
-	c.passTurn()
+	c.endTurn(0)
 	cmd := <-c.sent
 	if deadline, _ := cmd.ctx.Deadline(); !deadline.Equal(latest) || cmd.ctx.Value(traceKey{}) != 0 {
 		t.Errorf("deadline %v, value %v", deadline, cmd.ctx.Value(traceKey{}))

@@ -3,7 +3,6 @@ package bloomfilter
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 )
 
@@ -131,6 +130,9 @@ type sender struct {
 	writes int64
 }
 
+// firstSequence gives every sequence number twelve digits.
+const firstSequence = 1e11
+
 // A write is one use of a sender, however often it is sent.
 type write struct {
 	shard    *redisShard
@@ -155,7 +157,7 @@ func (s *redisShard) beginWrite() (write, error) {
 	chosen := s.idleSenders[last]
 	s.idleSenders = s.idleSenders[:last]
 	chosen.writes++
-	return write{s, chosen, fmt.Sprintf("%012d", chosen.writes), time.Now(), s.lastReceipt}, nil
+	return write{s, chosen, decimal(firstSequence + chosen.writes), time.Now(), s.lastReceipt}, nil
 }
 
 // acknowledge keeps the write's receipt. It drops those from before the write

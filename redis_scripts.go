@@ -35,14 +35,14 @@ end
 // A script must call asExpected before it does anything, and return the
 // difference if that is false. Otherwise it returns success.
 const luaExpectation = `
-local call = redis.call
-local state = call('HMGET', KEYS[1], 'id', 'writes', 'revision', 'room', 'expires')
+local call, receipts = redis.call, ARGV[3]
+local firstSender = receipts:sub(1, 16) -- usually the only one, and so worth a call less
+local state = call('HMGET', KEYS[1], 'id', 'writes', 'revision', 'room', 'expires', firstSender)
 local id, writes, revision, room = state[1] or '', state[2] or '0', state[3] or '', state[4] or '-1'
 
-local intact = tonumber(writes) >= tonumber(ARGV[2])
-local receipts = ARGV[3]
+local intact = writes == ARGV[2] or tonumber(writes) > tonumber(ARGV[2])
 for at = 1, #receipts, 28 do
-  local record = call('HGET', KEYS[1], receipts:sub(at, at + 15))
+  local record = at == 1 and state[6] or call('HGET', KEYS[1], receipts:sub(at, at + 15))
   if not record or record:sub(1, 12) < receipts:sub(at + 16, at + 27) then intact = false end
 end
 
@@ -135,7 +135,7 @@ return success(table.concat(answers))
 // no room for. The answers follow a + if it wrote anything, and else a dash.
 var putScript = script{source: luaExpectation + luaNewRecord + `
 local sender, sequence, renew = ARGV[10], ARGV[11], ARGV[12] == 'renew'
-local previous = call('HGET', KEYS[1], sender)
+local previous = sender == firstSender and state[6] or call('HGET', KEYS[1], sender)
 if previous and id == ARGV[1] and intact and previous:sub(1, 12) >= sequence then
   return success('+' .. previous:match('%d*$'))
 end
@@ -166,8 +166,8 @@ answers = table.concat(answers)
 if newBits == 0 then return success('-' .. answers) end
 
 writes = string.format('%d', writes + newBits)
-if roomLeft >= 0 then room = string.format('%d', roomLeft) end
-call('HSET', KEYS[1], 'writes', writes, 'room', room, sender, newRecord(previous, sequence, answers))
+call('HSET', KEYS[1], 'writes', writes, sender, newRecord(previous, sequence, answers))
+if roomLeft >= 0 then call('HSET', KEYS[1], 'room', string.format('%d', roomLeft)) end
 return success('+' .. answers)
 `}
 
