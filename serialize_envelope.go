@@ -264,14 +264,29 @@ var foreignStarts = []struct{ start, what string }{
 	{"\x28\xB5\x2F\xFD", "Zstandard; decompress them first"},
 	{funnelFormat.mark, "the Java funnel of the snapshot before them; read that file with FromBytes, or from a reader that can seek"},
 	{"PK\x03\x04", "a zip or jar archive; extract the snapshot first"},
-	{"\x00\x00\x00\x01\x00\x00", sparkFilter}, // its version, and the start of its hash count
+	{"\x00\x00\x00\x01\x00\x00", sparkFilter + ", unless they are Apache Pinot's, which has a snapshot after 8 bytes that you must skip"},
 	{"\x00\x00\x00\x02\x00\x00", sparkFilter},
 }
 
+// sparkFilter describes bytes that start with a version and a small hash count.
 const sparkFilter = "like Spark's own BloomFilter, which hashes differently and is not a Guava snapshot; rebuild it from its keys"
+
+// pinotHeader is the filter type and version that Apache Pinot writes before a snapshot.
+const pinotHeader = "\x00\x00\x00\x01\x00\x00\x00\x01"
+
+func isPinotFile(data []byte) bool {
+	if !bytes.HasPrefix(data, []byte(pinotHeader)) {
+		return false
+	}
+	h, ok := peekHeader(data[len(pinotHeader):])
+	return ok && h.size() == int64(len(data)-len(pinotHeader))
+}
 
 // identify says what data is, if it is recognizably not a snapshot.
 func identify(data []byte) string {
+	if isPinotFile(data) {
+		return "a Guava snapshot behind 8 other bytes, as Apache Pinot writes it; skip those"
+	}
 	for _, f := range foreignStarts {
 		if bytes.HasPrefix(data, []byte(f.start)) {
 			return f.what

@@ -19,7 +19,7 @@ import (
 )
 
 func TestBuildWritesGuavasBytes(t *testing.T) {
-	out, keys := tempFile(t, "old"), lines("%d", -50, 50)
+	out, keys := tempFile(t, oldSnapshot), lines("%d", -50, 50)
 	invoke("", "build", tempFile(t, keys), "-funnel", "int", "-o", out).want(t, 0, "100 keys")
 	wantContent(t, read(t, out), read(t, fixture("funnel_integer.bin")))
 	wantContent(t, invoke(keys, "build", "-funnel", "int", "-o", "-").want(t, 0).out, read(t, fixture("funnel_integer.bin")))
@@ -36,21 +36,21 @@ func TestBuildKeepsEveryKeyAcrossBatches(t *testing.T) {
 }
 
 func TestBuildFailsOnlyWhenExtraKeysDoubleTheRate(t *testing.T) {
-	out := tempFile(t, "old")
+	out := tempFile(t, oldSnapshot)
 	invoke(lines("key-%d", 0, 600), "build", "-n", "500", "-o", out).want(t, 2, "600 keys", "raise -n")
-	wantContent(t, read(t, out), "old")
+	wantContent(t, read(t, out), oldSnapshot)
 	invoke(lines("key-%d", 0, 550), "build", "-n", "500", "-o", out).want(t, 0)
 	invoke(strings.Repeat(lines("key-%d", 0, 500), 5), "build", "-n", "500", "-o", out).want(t, 0)
 }
 
 func TestNoKeysReplaceAFileOnlyByForce(t *testing.T) {
-	out := tempFile(t, "old")
+	out := tempFile(t, oldSnapshot)
 	invoke("\r\n", "build", "-o", out).want(t, 2, "has no keys", "-n")
 	invoke("", "build", "-n", "1000", "-o", out).want(t, 2, "-force")
 	invoke("id\n", "build", "-n", "1000", "-column", "id", "-o", out).want(t, 2, "-force")
 	cut := gzipped(lines("key-%d", 0, 1000))
 	invoke(cut[:len(cut)-5], "build", "-n", "1000", "-o", out, "-force").want(t, 2, "gzip", "incomplete")
-	wantContent(t, read(t, out), "old")
+	wantContent(t, read(t, out), oldSnapshot)
 	invoke("", "build", "-n", "500", "-o", out+"-new").want(t, 0)
 	invoke("", "build", "-o", out, "-force").want(t, 0, "0 keys")
 }

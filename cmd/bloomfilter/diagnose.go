@@ -85,32 +85,27 @@ func (t *trial) loop(s *snapshot, rate float64) (bloomfilter.Loop, error) {
 }
 
 // tryFunnels reads the keys once, in memory that does not depend on their number.
-func tryFunnels(s *snapshot, keys keySource, space spaceRule) (trials []*trial, count int, err error) {
+func tryFunnels(s *snapshot, keys keySource) (trials []*trial, count int, err error) {
 	inGuava := s.holds
 	inLegacy := func([]byte) bool { return false }
 	if s.ambiguous() { // and so a valid view
 		asGuava, _ := bloomfilter.NewView(s.guava)
 		asLegacy, _ := bloomfilter.NewLegacyView(s.guava)
-		inGuava = ofView(asGuava).holds
-		inLegacy = ofView(asLegacy).holds
+		inGuava = bloomReader(asGuava).holds
+		inLegacy = bloomReader(asLegacy).holds
 	}
 	for _, f := range funnels {
 		trials = append(trials, &trial{funnel: f, evidence: map[bloomfilter.Digest]bool{}})
 	}
 	var sink bloomfilter.Sink
-	err = keys(func(key []byte) error {
-		key, _, err := funnels[0].encode(key, space, &sink)
-		if err != nil {
-			return err
-		}
+	err = keys(func(key []byte) {
 		for _, t := range trials {
-			_, encoded, err := t.encode(key, space, &sink)
+			_, encoded, err := t.encode(key, keepSpace, &sink)
 			if err == nil { // a header among numbers, say, is just not found
 				t.note(encoded, count, inGuava(encoded), inLegacy(encoded))
 			}
 		}
 		count++
-		return nil
 	})
 	if err != nil {
 		return nil, 0, err
@@ -129,11 +124,11 @@ func withoutNeedlessLegacyInt(trials []*trial) []*trial {
 }
 
 // diagnose tries keys under every funnel. rate is the snapshot's false-positive rate.
-func diagnose(s *snapshot, rate float64, keys keySource, space spaceRule) (*diagnosis, error) {
+func diagnose(s *snapshot, rate float64, keys keySource) (*diagnosis, error) {
 	if err := s.checkTakesKeys(); err != nil {
 		return nil, err
 	}
-	trials, count, err := tryFunnels(s, keys, space)
+	trials, count, err := tryFunnels(s, keys)
 	if err != nil {
 		return nil, err
 	}

@@ -21,7 +21,8 @@ import (
 func parseAnywhere(flags *flag.FlagSet, args []string) (operands []string, err error) {
 	var literal []string
 	if i := slices.Index(args, "--"); i >= 0 {
-		args, literal = args[:i], args[i+1:]
+		literal = args[i+1:]
+		args = args[:i]
 	}
 	for {
 		if err := flags.Parse(args); err != nil {
@@ -30,8 +31,18 @@ func parseAnywhere(flags *flag.FlagSet, args []string) (operands []string, err e
 		if flags.NArg() == 0 {
 			return append(operands, literal...), nil
 		}
-		operands, args = append(operands, flags.Arg(0)), flags.Args()[1:]
+		operands = append(operands, flags.Arg(0))
+		args = flags.Args()[1:]
 	}
+}
+
+// countVar declares a flag for a whole number, which is -1 unless it is given.
+func countVar(flags *flag.FlagSet, n *int, name, usage string) {
+	*n = -1
+	flags.Func(name, usage, func(text string) (err error) {
+		*n, err = parseCount(text)
+		return err
+	})
 }
 
 // choiceFlag declares a flag that selects one of choices, the first by default.
@@ -88,7 +99,8 @@ func (l *limit) set(text string) error {
 	unit := 1
 	for i, suffix := range []string{"KiB", "MiB", "GiB"} {
 		if number, ok := strings.CutSuffix(text, suffix); ok {
-			text, unit = number, 1<<(10*(i+1))
+			text = number
+			unit = 1 << (10 * (i + 1))
 			break
 		}
 	}
@@ -100,13 +112,18 @@ func (l *limit) set(text string) error {
 	return nil
 }
 
-// check refuses a size. The default spares one that is vouched for, by a regular
-// file's own length or by -n.
-func (l *limit) check(size int64, vouched bool) error {
+// checkKnown is for a size that comes from -n, or is a regular file's own length.
+// Only a limit that was given applies to that.
+func (l *limit) checkKnown(size int64) error {
 	if size > math.MaxInt {
 		return fmt.Errorf("%d bytes is more than a 32-bit program can hold", size)
-	} else if size > int64(l.bytes) && (l.given || !vouched) {
-		return fmt.Errorf("the snapshot is larger than %d bytes (the limit is -max-bytes)", l.bytes)
+	}
+	if l.given && size > int64(l.bytes) {
+		return l.exceeded()
 	}
 	return nil
+}
+
+func (l *limit) exceeded() error {
+	return fmt.Errorf("the snapshot is larger than %d bytes (the limit is -max-bytes)", l.bytes)
 }

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/bloomfilter/bloomfilter"
 )
@@ -34,47 +33,65 @@ var funnels = []funnel{
 	textFunnel("latin1", "stringFunnel(ISO_8859_1)", bloomfilter.ISO88591),
 	textFunnel("ascii", "stringFunnel(US_ASCII)", bloomfilter.USASCII),
 	textFunnel("chars", "unencodedCharsFunnel()", bloomfilter.UTF16LE),
-	{"int", "integerFunnel()", false, func(key []byte, sink *bloomfilter.Sink) error {
-		n, err := parseDecimal(key, 32)
-		sink.PutInt(int32(n))
-		return err
-	}},
-	{"long", "longFunnel()", false, func(key []byte, sink *bloomfilter.Sink) error {
-		n, err := parseDecimal(key, 64)
-		sink.PutLong(n)
-		return err
-	}},
-	{"hex", "byteArrayFunnel()", false, func(key []byte, sink *bloomfilter.Sink) error {
-		var buffer [64]byte
-		data, err := hex.AppendDecode(buffer[:0], key)
-		if err != nil {
-			return errNotHex
+	{"int", "integerFunnel()", false, putInt},
+	{"long", "longFunnel()", false, putLong},
+	{"hex", "byteArrayFunnel()", false, putHex},
+	{"uuid", "putLong(mostSignificantBits).putLong(leastSignificantBits)", false, putUUID},
+	{legacyInt, "none: a Go int in the legacy library up to v0.1.2", false, putLegacyInt},
+}
+
+var utf8Funnel = &funnels[0]
+
+func putInt(key []byte, sink *bloomfilter.Sink) error {
+	n, err := parseDecimal(key, 32)
+	sink.PutInt(int32(n))
+	return err
+}
+
+func putLong(key []byte, sink *bloomfilter.Sink) error {
+	n, err := parseDecimal(key, 64)
+	sink.PutLong(n)
+	return err
+}
+
+func putHex(key []byte, sink *bloomfilter.Sink) error {
+	var buffer [64]byte
+	data, err := hex.AppendDecode(buffer[:0], key)
+	if err != nil {
+		return errNotHex
+	}
+	sink.PutBytes(data)
+	return nil
+}
+
+func putUUID(key []byte, sink *bloomfilter.Sink) error {
+	var buffer [32]byte
+	digits := key
+	if len(key) == 36 && key[8] == '-' && key[13] == '-' && key[18] == '-' && key[23] == '-' {
+		digits = buffer[:0]
+		for _, group := range [][]byte{key[:8], key[9:13], key[14:18], key[19:23], key[24:]} {
+			digits = append(digits, group...)
 		}
-		sink.PutBytes(data)
-		return nil
-	}},
-	{"uuid", "putLong(mostSignificantBits).putLong(leastSignificantBits)", false, func(key []byte, sink *bloomfilter.Sink) error {
-		var digits [32]byte
-		if len(key) == 36 && key[8] == '-' && key[13] == '-' && key[18] == '-' && key[23] == '-' {
-			key = append(append(append(append(append(digits[:0], key[:8]...), key[9:13]...), key[14:18]...), key[19:23]...), key[24:]...)
-		}
-		var id [16]byte
-		if len(key) != len(digits) {
-			return errNotUUID
-		} else if _, err := hex.Decode(id[:], key); err != nil {
-			return errNotUUID
-		}
-		bloomfilter.UUIDFunnel(id, sink)
-		return nil
-	}},
-	// OldPanda/bloomfilter v0.1.0 to v0.1.2 hashed a Go int like this.
-	{legacyInt, "none: a Go int in the legacy library up to v0.1.2", false, func(key []byte, sink *bloomfilter.Sink) error {
-		n, err := parseDecimal(key, 64)
-		if sink.PutInt(int32(n)); n != int64(int32(n)) {
-			sink.PutInt(0)
-		}
-		return err
-	}},
+	}
+	if len(digits) != len(buffer) {
+		return errNotUUID
+	}
+	var id [16]byte
+	if _, err := hex.Decode(id[:], digits); err != nil {
+		return errNotUUID
+	}
+	bloomfilter.UUIDFunnel(id, sink)
+	return nil
+}
+
+// putLegacyInt encodes a Go int as OldPanda/bloomfilter v0.1.0 to v0.1.2 did.
+func putLegacyInt(key []byte, sink *bloomfilter.Sink) error {
+	n, err := parseDecimal(key, 64)
+	sink.PutInt(int32(n))
+	if n != int64(int32(n)) {
+		sink.PutInt(0)
+	}
+	return err
 }
 
 const legacyInt = "legacy-int"
@@ -92,14 +109,43 @@ func funnelFlag(flags *flag.FlagSet, byDefault string) *funnel {
 	return f
 }
 
-// recordedFunnel returns the funnel for what a Java stream recorded, or for none.
-func recordedFunnel(javaFunnel string) (f *funnel, known bool) {
+const recordedOrUTF8 = "the one that the snapshot records, or else utf8"
+
+func (f *funnel) orUTF8() *funnel {
+	if f.name == "" {
+		return utf8Funnel
+	}
+	return f
+}
+
+// funnelFor returns the funnel for what a snapshot records, or for none. It is nil
+// for one that is not built in here.
+func funnelFor(javaFunnel string) *funnel {
+	if javaFunnel == "" {
+		return utf8Funnel
+	}
 	for i := range funnels {
-		if javaFunnel == "" || funnels[i].java == strings.ReplaceAll(javaFunnel, "-", "_") {
-			return &funnels[i], true
+		if funnels[i].java == strings.ReplaceAll(javaFunnel, "-", "_") {
+			return &funnels[i]
 		}
 	}
-	return nil, false
+	return nil
+}
+
+// contradicts reports whether Java certainly gave keys other bytes than f does.
+func (f *funnel) contradicts(javaFunnel string) bool {
+	recorded := funnelFor(javaFunnel)
+	switch {
+	case javaFunnel == "" || f.name == "hex": // which stands for any bytes
+		return false
+	case recorded == nil:
+		return strings.HasPrefix(javaFunnel, "stringFunnel(") // in a charset that we lack
+	case recorded.name == "hex":
+		return false
+	case recorded.name == "chars" || recorded.name == "utf16le":
+		return f.name != "chars" && f.name != "utf16le"
+	}
+	return f.name != recorded.name
 }
 
 func textFunnel(name, java string, charset bloomfilter.Charset) funnel {
@@ -113,7 +159,8 @@ func parseDecimal(key []byte, bits int) (int64, error) {
 	n, err := strconv.ParseInt(string(key), 10, bits)
 	if errors.Is(err, strconv.ErrRange) {
 		return 0, fmt.Errorf("the number is outside the range of a signed %d-bit integer", bits)
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, errNotDecimal
 	}
 	return n, nil
@@ -132,15 +179,16 @@ func (r spaceRule) String() string { return string(r) }
 
 // encode returns a key as it was understood, and the bytes to hash, which may be in sink.
 func (f *funnel) encode(key []byte, space spaceRule, sink *bloomfilter.Sink) (understood, encoded []byte, err error) {
-	if !utf8.Valid(key) {
-		return nil, nil, errors.New("the text is not UTF-8; save or convert it as UTF-8")
-	}
-	if len(key) > 0 && !(printable(key[0]) && printable(key[len(key)-1])) {
-		if trimmed := bytes.TrimSpace(key); !f.isText || space == trimSpace {
-			key = trimmed
-		} else if len(trimmed) != len(key) && space == refuseSpace {
+	mayHaveSpace := len(key) > 0 && !(printable(key[0]) && printable(key[len(key)-1]))
+	if mayHaveSpace && !(f.isText && space == keepSpace) {
+		trimmed := bytes.TrimSpace(key)
+		if f.isText && space == refuseSpace && len(trimmed) != len(key) {
 			return nil, nil, errors.New("the key has white space around it; add -space trim or -space keep")
 		}
+		if trimmed == nil {
+			trimmed = key[:0] // still a key, though an empty one
+		}
+		key = trimmed
 	}
 	if f.put == nil {
 		return key, key, nil

@@ -5,17 +5,20 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 )
 
 // An input is an open file or standard input, decompressed if need be.
 type input struct {
 	*bufio.Reader
 	name    string
+	unnamed bool // whether it has no name of its own, to say that it is a table
 	gzipped bool
 	regular *os.File    // if the bytes are a whole regular file's, which bounds their cost
 	info    fs.FileInfo // of regular, when it was opened
@@ -24,42 +27,91 @@ type input struct {
 
 // open opens a file, or standard input for "-". An activity shows its progress.
 func (c console) open(path, activity string) (*input, error) {
-	in, r := &input{name: "standard input", close: func() error { return nil }}, c.in
+	in := &input{name: "standard input", unnamed: true, close: func() error { return nil }}
+	r := c.in
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, err
 		}
-		in.name, in.close, r = path, file.Close, file
+		in = &input{name: path, unnamed: strings.HasPrefix(path, "/dev/"), close: file.Close}
+		r = file
 	}
 	size := int64(-1)
-	if info := statOf(r); info != nil && info.Mode().IsRegular() && info.Size() > 0 {
-		if offset, err := r.(*os.File).Seek(0, io.SeekCurrent); err == nil && offset == 0 {
-			in.regular, in.info, size = r.(*os.File), info, info.Size()
-			r = io.NewSectionReader(in.regular, 0, size) // so that standard input can be read twice
-		}
+	if file, info := wholeRegularFile(r); file != nil {
+		in.regular = file
+		in.info = info
+		size = info.Size()
+		r = io.NewSectionReader(file, 0, size) // so that standard input can be read twice
 	}
 	in.Reader = bufio.NewReaderSize(io.TeeReader(r, c.progress.meter(activity, size)), 64<<10)
-	gzipped, err := in.startsWith(gzipMark)
-	if gzipped {
-		r, err = gunzip(in.Reader)
-		in.Reader, in.gzipped, in.regular = bufio.NewReader(r), true, nil
-	}
-	if err != nil {
+	if err := in.decompress(); err != nil {
 		in.close()
 		return nil, fmt.Errorf("%s: %w", in.name, err)
 	}
 	return in, nil
 }
 
-// startsWith consumes no bytes. A read error comes only once, so it must be heeded.
-func (in *input) startsWith(prefix string) (bool, error) {
-	start, err := in.Peek(len(prefix))
-	if err == io.EOF {
-		return false, nil
+// wholeRegularFile returns nil unless r is a regular file that is at its start.
+func wholeRegularFile(r io.Reader) (*os.File, fs.FileInfo) {
+	info := statOf(r)
+	if info == nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return nil, nil
 	}
-	return string(start) == prefix, err
+	file := r.(*os.File)
+	if offset, err := file.Seek(0, io.SeekCurrent); err != nil || offset != 0 {
+		return nil, nil
+	}
+	return file, info
 }
+
+// otherCompression is what the command can name, but not read. In a mark, ? is any byte.
+var otherCompression = []struct{ mark, name, tool string }{
+	{"\x28\xb5\x2f\xfd", "zstd", "zstd -dc"},
+	{"BZh?1AY&SY", "bzip2", "bzip2 -dc"},
+	{"\xfd7zXZ\x00", "xz", "xz -dc"},
+	{"PK\x03\x04", "zip", "unzip -p"},
+}
+
+func (in *input) decompress() error {
+	for _, other := range otherCompression {
+		found, err := in.startsWith(other.mark)
+		if err != nil {
+			return err
+		}
+		if found {
+			return fmt.Errorf("it is %s data, and only gzip is read directly; pipe it through %s", other.name, other.tool)
+		}
+	}
+	gzipped, err := in.startsWith(gzipMark)
+	if err != nil || !gzipped {
+		return err
+	}
+	unpacked, err := gunzip(in.Reader)
+	in.Reader = bufio.NewReader(unpacked)
+	in.gzipped = true
+	in.regular = nil
+	return err
+}
+
+// startsWith consumes no bytes, and waits for none after the first that differs. A
+// read error comes only once, so it must be heeded.
+func (in *input) startsWith(mark string) (bool, error) {
+	for i := range len(mark) {
+		start, err := in.Peek(i + 1)
+		if err == io.EOF {
+			in.endAfter(start)
+			return false, nil
+		}
+		if err != nil || start[i] != mark[i] && mark[i] != '?' {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// endAfter keeps the input from being asked again, since a terminal ends only once.
+func (in *input) endAfter(last []byte) { in.Reader = bufio.NewReader(bytes.NewReader(last)) }
 
 // unchanged reports a regular file that was written to or cut while it was in use.
 func (in *input) unchanged() error {

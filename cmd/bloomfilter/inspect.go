@@ -4,7 +4,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,7 +24,7 @@ var inspectCommand = command{
   bloomfilter inspect -json users.bf
   bloomfilter inspect -keys known-users.txt users.bf`,
 	setup: func(flags *flag.FlagSet) action {
-		i := &inspector{keys: keyFlags(flags), loader: loaderFlags(flags)}
+		i := &inspector{keys: keyFlags(flags, refuseSpace), loader: loaderFlags(flags)}
 		flags.BoolVar(&i.json, "json", false, "print JSON")
 		flags.StringVar(&i.keyFile, "keys", "", "a `file` of keys known to be in the snapshot, or - for standard input")
 		return i.run
@@ -63,22 +62,32 @@ func (i *inspector) run(_ context.Context, c console, operands []string) error {
 	defer s.close()
 	r := report{Format: s.format, Encodings: s.encodings, Strategy: s.strategy(), JavaFunnel: s.javaFunnel, Legacy: s.legacy, Stats: s.stats()}
 	if len(operands) > 1 || i.keyFile != "" {
-		r.Keys, err = diagnose(s, r.EstimatedFPP, i.keys.source(c, operands[1:], i.keyFile), *i.keys.space)
+		r.Keys, err = diagnose(s, r.EstimatedFPP, i.keys.source(c, operands[1:], i.keyFile))
+		if err != nil {
+			return err
+		}
 	}
-	if err := cmp.Or(err, s.unchanged()); err != nil {
+	if err := s.unchanged(); err != nil {
 		return err
 	}
-	if c.progress.clear(); i.json {
-		encoder := json.NewEncoder(c.out)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(r)
-	} else {
-		_, err = io.WriteString(c.out, r.text(s.ambiguous()))
+	c.progress.clear()
+	if err := i.print(c.out, r, s.ambiguous()); err != nil {
+		return err
 	}
-	if err == nil && r.Keys != nil && len(r.Keys.Matches) == 0 {
+	if r.Keys != nil && len(r.Keys.Matches) == 0 {
 		return errNotFound
 	}
-	return err
+	return nil
+}
+
+func (i *inspector) print(w io.Writer, r report, ambiguous bool) error {
+	if !i.json {
+		_, err := io.WriteString(w, r.text(ambiguous))
+		return err
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r)
 }
 
 // rows is a table of two columns.
@@ -102,19 +111,19 @@ func (r report) text(ambiguous bool) string {
 	default:
 		row("layers", "%d", r.Layers)
 	}
-	if f, known := recordedFunnel(r.JavaFunnel); !known {
+	if f := funnelFor(r.JavaFunnel); f == nil {
 		row("recorded funnel", "%q; query needs -funnel", r.JavaFunnel)
 	} else if r.JavaFunnel != "" {
 		row("recorded funnel", "%s, which is -funnel %s", r.JavaFunnel, f.name)
 	}
 	row("size", "%d bits (%d bytes), %d hash functions", r.Bits, r.Bytes, r.HashFunctions)
-	row("fill", "%s", percent(r.FillRatio))
+	row("fill", "%s", formatRate(r.FillRatio))
 	if r.ApproximateCount == math.MaxInt64 {
 		row("estimated count", "unknown: every bit is set")
 	} else {
 		row("estimated count", "%d", r.ApproximateCount)
 	}
-	row("estimated rate", "%s false positives", percent(r.EstimatedFPP))
+	row("estimated rate", "%s false positives", formatRate(r.EstimatedFPP))
 	if r.Keys != nil {
 		row("known keys", "%d", r.Keys.Count)
 		for _, m := range r.Keys.Matches {

@@ -27,7 +27,7 @@ func TestKeyFilesAsPeopleSaveThemGiveTheSameSnapshot(t *testing.T) {
 	wantContent(t, build("01001\n +7 \n", "-funnel", "int"), build("1001\n7\n", "-funnel", "int"))
 	wantContent(t, build(" a\t\nb\u00a0\n", "-space", "trim"), build("a\nb\n"))
 	wantContent(t, build(" a\r\n \n", "-space", "keep"), build("2061\n20\n", "-funnel", "hex"))
-	build("\ufeff" + strings.Repeat("x", maxLineSize) + "\r\n")
+	build("\ufeff" + strings.Repeat("x", maxKeySize) + "\r\n")
 }
 
 func TestBadLinesAreNamedByFileAndLine(t *testing.T) {
@@ -41,14 +41,14 @@ func TestBadLinesAreNamedByFileAndLine(t *testing.T) {
 		{"utf8", "a\x00b\x00", "UTF-16"},
 		{"utf8", "a\rb", "carriage return"},
 		{"utf16", "secret ", "-space trim"},
-		{"utf8", strings.Repeat("x", maxLineSize+1), "longer than 1048576"},
-		{"utf8", strings.Repeat("x", 2*maxLineSize), "longer than 1048576"},
+		{"utf8", strings.Repeat("x", maxKeySize+1), "longer than 1048576"},
+		{"utf8", strings.Repeat("x", 2*maxKeySize), "longer than 1048576"},
 	} {
-		keys, out := tempFile(t, "10\n\n"+c.line+"\n11\n"), tempFile(t, "old")
+		keys, out := tempFile(t, "10\n\n"+c.line+"\n11\n"), tempFile(t, oldSnapshot)
 		if r := invoke("", "build", "-funnel", c.funnel, "-o", out, keys).want(t, 2, keys+":3: ", c.mention); strings.Contains(r.err, "secret") {
 			t.Error("the error quotes the key")
 		}
-		wantContent(t, read(t, out), "old")
+		wantContent(t, read(t, out), oldSnapshot)
 	}
 }
 
@@ -76,11 +76,13 @@ func FuzzKeyLines(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, choice uint8) {
 		funnel, space := funnels[int(choice)%len(funnels)], []spaceRule{refuseSpace, trimSpace, keepSpace}[choice%3]
 		keys := func(text string) ([]byte, error) {
-			var all, sink bloomfilter.Sink
-			format := keyFormat{space: &space}
-			err := format.source(console{in: iotest.HalfReader(strings.NewReader(text))}, nil, "-")(func(key []byte) error {
-				_, encoded, err := funnel.encode(key, space, &sink)
-				all.PutLong(int64(len(encoded))).PutBytes(encoded)
+			var all bloomfilter.Sink
+			reader := keyReader{keyFormat: &keyFormat{space: &space, field: int(choice / 64), separator: []rune{0, ' ', ' ', ' '}[choice/64]}}
+			err := reader.readFile(console{in: iotest.HalfReader(strings.NewReader(text))}, "-", "", func(b *block) error {
+				err := b.encodeKeys(&funnel)
+				for _, key := range b.keys {
+					all.PutLong(int64(len(key))).PutBytes(key)
+				}
 				return err
 			})
 			return all.Bytes(), err
@@ -114,4 +116,12 @@ func TestAReadThatFailsOnceIsReportedWhereverItComes(t *testing.T) {
 			invokeWith(stdin, "build", flag, "-n", "10", "-o", "-", "-").want(t, 2, "standard input", iotest.ErrTimeout.Error())
 		}
 	}
+}
+
+func TestOtherCompressionIsNamed(t *testing.T) {
+	for name, start := range map[string]string{"zstd": "\x28\xb5\x2f\xfd", "bzip2": "BZh91AY&SY", "xz": "\xfd7zXZ\x00", "zip": "PK\x03\x04"} {
+		invoke(start+"\x00\xff", "build", "-o", "-").want(t, 2, "it is "+name+" data")
+		invoke(start+"\x00\xff", "inspect", "-").want(t, 2, "it is "+name+" data")
+	}
+	invoke("BZh9\nPK\n", "build", "-o", "-").want(t, 0, "2 keys")
 }

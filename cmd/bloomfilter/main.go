@@ -1,9 +1,9 @@
 //go:build go1.22
 // +build go1.22
 
-// Command bloomfilter builds, queries, inspects, merges, upgrades and sizes Guava
-// Bloom filter snapshots, and simulates what happens when a filter overfills. Run
-// "bloomfilter -h" for examples. It needs Go 1.22.
+// Command bloomfilter builds, queries, inspects and merges Guava Bloom filter
+// snapshots, filters lines by them, drops repeated lines, and simulates what happens
+// when a filter overfills. Run "bloomfilter -h" for examples. It needs Go 1.22.
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -31,7 +32,10 @@ type command struct {
 
 type action func(ctx context.Context, c console, operands []string) error
 
-var commands = []command{buildCommand, queryCommand, inspectCommand, mergeCommand, upgradeCommand, sizeCommand, labCommand, versionCommand}
+var commands = []command{
+	buildCommand, addCommand, queryCommand, filterCommand, dedupeCommand, inspectCommand,
+	mergeCommand, upgradeCommand, sizeCommand, labCommand, versionCommand,
+}
 
 // errNotFound is the way to exit with status 1.
 var errNotFound = errors.New("not found")
@@ -45,10 +49,10 @@ func run(ctx context.Context, c console, args []string) (status int) {
 		printOverview(c.err)
 		return 2
 	}
-	name, args := args[0], args[1:]
-	if name == "help" && len(args) > 0 {
-		name, args = args[0], []string{"-h"}
+	if args[0] == "help" && len(args) > 1 {
+		args = []string{args[1], "-h"}
 	}
+	name := args[0]
 	switch name {
 	case "help", "-h", "-help", "--help":
 		printOverview(c.out)
@@ -56,22 +60,20 @@ func run(ctx context.Context, c console, args []string) (status int) {
 	case "-version", "--version":
 		name = "version"
 	}
-	for _, cmd := range commands {
-		if cmd.name != name {
-			continue
-		}
-		err := cmd.run(ctx, c, args)
-		c.progress.clear()
-		switch err {
-		case nil:
-			return 0
-		case errNotFound:
-			return 1
-		}
-		fmt.Fprintf(c.err, "bloomfilter %s: %s\n", name, strings.ReplaceAll(err.Error(), "bloomfilter: ", ""))
+	i := slices.IndexFunc(commands, func(cmd command) bool { return cmd.name == name })
+	if i < 0 {
+		fmt.Fprintf(c.err, "bloomfilter: %q is not a command; the command comes first, and \"bloomfilter -h\" lists them\n", name)
 		return 2
 	}
-	fmt.Fprintf(c.err, "bloomfilter: %q is not a command; the command comes first, and \"bloomfilter -h\" lists them\n", name)
+	err := commands[i].run(ctx, c, args[1:])
+	c.progress.clear()
+	switch err {
+	case nil:
+		return 0
+	case errNotFound:
+		return 1
+	}
+	fmt.Fprintf(c.err, "bloomfilter %s: %s\n", name, strings.ReplaceAll(err.Error(), "bloomfilter: ", ""))
 	return 2
 }
 
@@ -85,7 +87,8 @@ func (cmd command) run(ctx context.Context, c console, args []string) error {
 		flags.SetOutput(c.out)
 		flags.PrintDefaults()
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("%w\nSee \"bloomfilter %s -h\". Put -- before keys or file names that start with a dash", err, cmd.name)
 	}
 	return catchFaults(func() error { return act(ctx, c, operands) })

@@ -4,6 +4,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"context"
@@ -19,6 +20,23 @@ import (
 type result struct {
 	status   int
 	out, err string
+}
+
+// oldSnapshot is what a test's output file holds beforehand.
+const oldSnapshot = "\x01\x07\x00\x00\x00\x01old bits"
+
+// converse starts a command on pipes. ask sends it some input, and returns its next line.
+func converse(t *testing.T, args ...string) (ask func(input string) string) {
+	in, input := io.Pipe()
+	output, out := io.Pipe()
+	t.Cleanup(func() { input.Close() })
+	go run(context.Background(), console{in: in, out: out, err: io.Discard}, args)
+	lines := bufio.NewReader(output)
+	return func(text string) string {
+		io.WriteString(input, text)
+		line, _ := lines.ReadString('\n')
+		return line
+	}
 }
 
 // TestMain lets the test binary stand in for the command.

@@ -22,8 +22,11 @@ var mergeCommand = command{
   bloomfilter merge -o all.bf shard-*.bf
   bloomfilter merge -o all.bf all.bf today.bf`,
 	setup: func(flags *flag.FlagSet) action {
-		m := &merger{output: outputFlag(flags), loader: loaderFlags(flags)}
-		flags.BoolVar(&m.force, "force", false, "write the result even if it is overfilled")
+		m := &merger{
+			output: outputFlags(flags, "write the result even if it is overfilled, or over a file that is no snapshot"),
+			loader: loaderFlags(flags),
+			funnel: funnelFlag(flags, "none; needed only to mix snapshots that record a funnel with ones that do not"),
+		}
 		return m.run
 	},
 }
@@ -31,10 +34,12 @@ var mergeCommand = command{
 type merger struct {
 	output *output
 	loader *loader
-	force  bool
+	funnel *funnel
 
-	all        *bloomfilter.BloomFilter
-	javaFunnel string // the first that is recorded
+	// The shards so far. Those that record a Java funnel are kept apart from the
+	// others until the end.
+	recorded, bare *bloomfilter.BloomFilter
+	firstBareName  string
 }
 
 func (m *merger) run(ctx context.Context, c console, paths []string) error {
@@ -50,24 +55,27 @@ func (m *merger) run(ctx context.Context, c console, paths []string) error {
 			return err
 		}
 	}
-	// A filter at its planned size is half full, whatever the rate that it was planned for.
-	rate, planned := m.all.Stats().EstimatedFPP, math.Exp2(-float64(m.all.HashCount()))
-	if m.all.ExpectedFPP() > 4*planned && !m.force {
-		return fmt.Errorf("the merged keys overfill the filter: its false-positive rate would be %s, where it was sized for about %s; "+
-			"build every shard with the same -n, the total over all shards, or add -force", percent(rate), percent(planned))
-	}
-	if err := m.output.save(ctx, c, m.all); err != nil {
+	all, err := m.joinBoth()
+	if err != nil {
 		return err
 	}
-	fmt.Fprintf(m.output.messages(c), "merged %d snapshots, with a false-positive rate of %s\n%s", len(paths), percent(rate), funnelNote(m.javaFunnel))
-	if m.all.IsLegacy() {
-		fmt.Fprintln(m.output.messages(c), "the result is still legacy data; upgrade it before Guava reads it")
+	if err := checkOverfill(all, "build every shard with the same -n, the total over all shards"); err != nil && !m.output.force {
+		return err
+	}
+	if err := m.output.save(ctx, c, all); err != nil {
+		return err
+	}
+	messages := m.output.messages(c)
+	fmt.Fprintf(messages, "merged %d snapshots, with a false-positive rate of %s\n", len(paths), formatRate(all.Stats().EstimatedFPP))
+	fmt.Fprint(messages, funnelNote(all))
+	if all.IsLegacy() {
+		fmt.Fprintln(messages, "the result is still legacy data; upgrade it before Guava reads it")
 	}
 	return nil
 }
 
 func (m *merger) add(c console, path string) error {
-	if m.all != nil && m.all.SerializedSize() > 1<<20 {
+	if sum := cmp.Or(m.recorded, m.bare); sum != nil && sum.SerializedSize() > 1<<20 {
 		debug.FreeOSMemory() // the last shard goes before the next one comes
 	}
 	s, err := m.loader.open(c, path)
@@ -75,24 +83,74 @@ func (m *merger) add(c console, path string) error {
 		return err
 	}
 	defer s.close()
-	if m.javaFunnel = cmp.Or(m.javaFunnel, s.javaFunnel); s.javaFunnel != "" && s.javaFunnel != m.javaFunnel {
-		return fmt.Errorf("%s has the Java funnel %q, and an earlier snapshot has %q", s.name, s.javaFunnel, m.javaFunnel)
+	if err := s.checkFunnel(m.funnel); err != nil {
+		return err
 	}
 	shard, err := s.decode()
 	if err != nil {
 		return err
-	} else if m.all == nil {
-		m.all = shard
-	} else if err := m.all.Merge(shard); err != nil {
-		return fmt.Errorf("the first snapshot and %s: %w", s.name, err)
+	}
+	sum := &m.recorded
+	if shard.JavaFunnel() == "" {
+		sum = &m.bare
+		m.firstBareName = cmp.Or(m.firstBareName, s.name)
+	}
+	if *sum == nil {
+		*sum = shard
+		return nil
+	}
+	if err := (*sum).Merge(shard); err != nil {
+		return fmt.Errorf("an earlier snapshot and %s: %w", s.name, err)
 	}
 	return nil
 }
 
-// funnelNote says what writing a snapshot has left out.
-func funnelNote(javaFunnel string) string {
-	if f, known := recordedFunnel(javaFunnel); known && f.name != "utf8" {
-		return "the result does not record its funnel, so query it with -funnel " + f.name + "\n"
+// joinBoth merges the shards that record no funnel into those that do.
+func (m *merger) joinBoth() (*bloomfilter.BloomFilter, error) {
+	if m.recorded == nil || m.bare == nil {
+		return cmp.Or(m.recorded, m.bare), nil
 	}
-	return ""
+	if savesFunnel(m.recorded) && !m.bare.IsLegacy() {
+		if m.funnel.name == "" {
+			return nil, fmt.Errorf("%s does not record how its keys are encoded, and another snapshot has Java's %s; if both are the same, say so with -funnel", m.firstBareName, m.recorded.JavaFunnel())
+		}
+		withFunnel := m.recorded.Copy()
+		if err := withFunnel.UnmarshalBinary(m.bare.ToBytes()); err != nil {
+			return nil, err
+		}
+		m.bare = withFunnel
+	}
+	if err := m.recorded.Merge(m.bare); err != nil {
+		return nil, fmt.Errorf("another snapshot and %s: %w", m.firstBareName, err)
+	}
+	return m.recorded, nil
+}
+
+// checkOverfill refuses a filter whose rate is over four times the one that it was
+// sized for. At its planned size a filter is half full, so that rate is 2^-hashes.
+func checkOverfill(filter *bloomfilter.BloomFilter, advice string) error {
+	planned := math.Exp2(-float64(filter.HashCount()))
+	if filter.ExpectedFPP() <= 4*planned {
+		return nil
+	}
+	return fmt.Errorf("the keys overfill the filter: its false-positive rate would be %s, where it was sized for about %s; %s, or add -force",
+		formatRate(filter.Stats().EstimatedFPP), formatRate(planned), advice)
+}
+
+// savesFunnel reports whether the library saves a filter's funnel after its snapshot.
+func savesFunnel(filter *bloomfilter.BloomFilter) bool {
+	if filter.JavaFunnel() == "" {
+		return false
+	}
+	saved, err := filter.MarshalBinary()
+	return err == nil && int64(len(saved)) > filter.SerializedSize()
+}
+
+// funnelNote says if query will need to be told what a Java stream recorded.
+func funnelNote(filter *bloomfilter.BloomFilter) string {
+	f := funnelFor(filter.JavaFunnel())
+	if f == utf8Funnel || savesFunnel(filter) {
+		return ""
+	}
+	return fmt.Sprintf("the result cannot record the Java funnel %q, so give query a -funnel that encodes keys as it does\n", filter.JavaFunnel())
 }

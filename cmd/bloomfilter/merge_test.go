@@ -18,7 +18,7 @@ func TestMergeWritesGuavasBytes(t *testing.T) {
 }
 
 func TestMergeRefusesToOverfill(t *testing.T) {
-	out := tempFile(t, "old")
+	out := tempFile(t, oldSnapshot)
 	for n, status := range map[string]int{"1000": 2, "3000": 2, "3400": 0} {
 		args := []string{"merge", "-o", out + n}
 		for i := range 4 {
@@ -32,6 +32,18 @@ func TestMergeRefusesToOverfill(t *testing.T) {
 }
 
 func TestMergeMindsRecordedFunnels(t *testing.T) {
-	invoke("", "merge", "-o", "-", fixture("funnel_long.bin"), fixture("funnel_long.ser")).want(t, 0, "-funnel long")
+	out := tempFile(t, "")
+	invoke("", "merge", "-o", out, fixture("funnel_long.ser"), fixture("funnel_long_relocated.ser")).want(t, 0)
+	wantContent(t, read(t, out), read(t, golden("long_funnel_v1.bin")))
+	invoke("", "query", out, "42").want(t, 0)
+
+	bare := tempFile(t, invoke("1000\n", "build", "-n", "100", "-funnel", "long", "-o", "-").out)
+	invoke("", "merge", "-o", out, bare, fixture("funnel_long.ser")).want(t, 2, bare, "longFunnel()", "-funnel")
+	invoke("", "merge", "-o", out, out, bare).want(t, 2, bare, "longFunnel()", "-funnel")
+	invoke("", "merge", "-o", out, "-funnel", "int", bare, out).want(t, 2, "would not find")
+	invoke("", "merge", "-o", out, "-funnel", "long", bare, out).want(t, 0)
+	wantContent(t, invoke("", "query", out, "42", "1000").out, "maybe\t42\nmaybe\t1000\n")
+
+	invoke("", "merge", "-o", "-", fixture("mitz64_custom.ser")).want(t, 0, "cannot record", "CustomFunnel")
 	invoke("", "merge", "-o", "-", fixture("funnel_long.bin"), fixture("funnel_long.ser"), fixture("funnel_integer.ser")).want(t, 2, "integerFunnel()", "longFunnel()")
 }

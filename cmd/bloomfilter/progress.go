@@ -64,13 +64,16 @@ func (m *meter) Write(data []byte) (int, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.done += int64(len(data))
-	if now := time.Now(); m.done >= 1<<20 && now.After(m.next) {
-		text := fmt.Sprintf("%s: %d MiB", m.activity, m.done>>20)
-		if m.total > 0 {
-			text += fmt.Sprintf(", %d%%", 100*m.done/m.total)
-		}
-		fmt.Fprintf(m.terminal, "\r%-40s", text)
-		m.next, m.shown = now.Add(progressInterval), true
+	now := time.Now()
+	if m.done < 1<<20 || !now.After(m.next) {
+		return len(data), nil
 	}
+	text := fmt.Sprintf("%s: %d MiB", m.activity, m.done>>20)
+	if m.total > 0 {
+		text += fmt.Sprintf(", %d%%", 100*m.done/m.total)
+	}
+	fmt.Fprintf(m.terminal, "\r%-40s", text)
+	m.next = now.Add(progressInterval)
+	m.shown = true
 	return len(data), nil
 }

@@ -10,11 +10,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
+	"slices"
 	"strconv"
+	"sync/atomic"
 	"unicode"
-
-	"github.com/bloomfilter/bloomfilter"
 )
 
 var queryCommand = command{
@@ -23,26 +22,90 @@ var queryCommand = command{
 	examples: `
   bloomfilter query users.bf alice bob
   bloomfilter query -funnel long ids.bf -- 42 -7
-  bloomfilter query users.bf < candidates.txt | grep ^absent | cut -f 2`,
+  bloomfilter query users.bf < candidates.txt`,
+	setup: func(flags *flag.FlagSet) action { return lookupFlags(flags).query },
+}
+
+var filterCommand = command{
+	name: "filter", operands: "SNAPSHOT [FILE...]",
+	summary: "Print each line whose key may be in a snapshot; exit 0 if there is one, 1 if none, 2 on error",
+	examples: `
+  bloomfilter filter -field 1 -separator ' ' blocked.bf access.log
+  bloomfilter filter -v -column email unsubscribed.bf contacts.csv`,
 	setup: func(flags *flag.FlagSet) action {
-		return querier{funnelFlag(flags, "utf8, or what a Java stream records"), keyFlags(flags), loaderFlags(flags)}.run
+		l := lookupFlags(flags)
+		l.keys.passesLines = true
+		flags.BoolVar(&l.invert, "v", false, "print the other lines instead")
+		return l.filter
 	},
 }
 
-type querier struct {
+// A lookup asks a snapshot about keys, for query or filter.
+type lookup struct {
 	funnel *funnel
 	keys   *keyFormat
 	loader *loader
+	invert bool
+
+	snapshot  *snapshot
+	anyMissed atomic.Bool
+	anyWanted atomic.Bool // a key that query found, or a line that filter printed
 }
 
-func (q querier) run(_ context.Context, c console, operands []string) error {
+func lookupFlags(flags *flag.FlagSet) *lookup {
+	return &lookup{funnel: funnelFlag(flags, recordedOrUTF8), keys: keyFlags(flags, refuseSpace), loader: loaderFlags(flags)}
+}
+
+func (l *lookup) query(ctx context.Context, c console, operands []string) error {
 	if len(operands) == 0 {
 		return errors.New("name the snapshot to query")
 	}
 	if len(operands) == 1 && operands[0] == "-" {
 		return errors.New("the snapshot is on standard input, so give the keys as arguments")
 	}
-	s, err := q.loader.open(c, operands[0])
+	prepare := func(b *block) error {
+		err := l.ask(b)
+		b.listAnswers()
+		if slices.Contains(b.found, true) {
+			l.anyWanted.Store(true)
+		}
+		return err
+	}
+	return l.run(c, operands[0], func(write func(*block) error) error {
+		if len(operands) == 1 {
+			return l.keys.stream(ctx, c, []string{"-"}, prepare, write)
+		}
+		b := l.keys.argumentBlock(operands[1:])
+		err := prepare(b)
+		return cmp.Or(write(b), err)
+	})
+}
+
+func (l *lookup) filter(ctx context.Context, c console, operands []string) error {
+	if len(operands) == 0 {
+		return errors.New("name the snapshot to filter by")
+	}
+	paths, err := inputPaths(operands[1:])
+	if err != nil {
+		return err
+	}
+	if operands[0] == "-" && slices.Contains(paths, "-") {
+		return errors.New("the snapshot is on standard input, so give the lines in a file")
+	}
+	prepare := func(b *block) error {
+		err := l.ask(b)
+		selected := b.selectLines(!l.invert, false)
+		if selected > 0 {
+			l.anyWanted.Store(true)
+		}
+		return err
+	}
+	return l.run(c, operands[0], func(write func(*block) error) error { return l.keys.stream(ctx, c, paths, prepare, write) })
+}
+
+// run opens the snapshot, and calls work with a function that writes a block's output.
+func (l *lookup) run(c console, path string, work func(write func(*block) error) error) error {
+	s, err := l.loader.open(c, path)
 	if err != nil {
 		return err
 	}
@@ -50,76 +113,72 @@ func (q querier) run(_ context.Context, c console, operands []string) error {
 	if err := s.checkTakesKeys(); err != nil {
 		return err
 	}
-	a := answers{snapshot: s, funnel: q.funnel, space: *q.keys.space}
-	if known := true; a.funnel.name == "" {
-		if a.funnel, known = recordedFunnel(s.javaFunnel); !known {
-			return fmt.Errorf("%s records the Java funnel %q, which is not built in here; say how it encodes a key with -funnel (hex gives the exact bytes)", s.name, s.javaFunnel)
+	l.snapshot = s
+	l.funnel, err = s.chooseFunnel(l.funnel)
+	if err != nil {
+		return err
+	}
+	out := lineWriter{out: c.out}
+	err = work(func(b *block) error {
+		if err := s.unchanged(); err != nil { // or the answers could be wrong
+			return err
 		}
-	}
-	send := func(keys keySource) error {
-		err := keys(a.add)
-		return cmp.Or(a.flush(c.out), err)
-	}
-	if len(operands) > 1 {
-		err = send(q.keys.source(c, operands[1:], ""))
-	} else {
-		err = q.readKeys(c, func(b *block) error { return send(b.each) })
-	}
+		return out.write(b.output)
+	})
 	if err != nil {
 		return err
 	}
 	c.progress.clear()
-	if a.missed && s.ambiguous() && !s.legacy {
-		fmt.Fprintln(c.err, "note: read as Guava's data; if the legacy Go library wrote it, add -legacy (inspect can tell which)")
+	if l.anyMissed.Load() {
+		fmt.Fprint(c.err, s.legacyNote())
 	}
-	if !a.found {
+	if !l.anyWanted.Load() {
 		return errNotFound
 	}
 	return nil
 }
 
-func (q querier) readKeys(c console, emit func(*block) error) error {
-	if isTerminal(c.out) { // where the answers themselves show progress
-		c.progress = nil
+// ask fills in found, as far as the first bad key.
+func (l *lookup) ask(b *block) error {
+	keyErr := b.encodeKeys(l.funnel)
+	err := l.snapshot.lookUp(b.keys, b.found)
+	if slices.Contains(b.found, false) {
+		l.anyMissed.Store(true)
 	}
-	in, err := c.open("-", "querying")
-	if err != nil {
-		return err
-	}
-	return q.keys.read(in, emit)
+	return cmp.Or(err, keyErr)
 }
 
-type answers struct {
-	*snapshot
-	funnel        *funnel
-	space         spaceRule
-	sink          bloomfilter.Sink
-	text          []byte
-	found, missed bool
+// listAnswers fills output with an answer, a tab and the key on each line.
+func (b *block) listAnswers() {
+	out := b.output[:0]
+	found := b.found
+	for i := range b.records {
+		key := b.records[i].key
+		if key == nil {
+			continue
+		}
+		if found[0] {
+			out = append(out, "maybe\t"...)
+		} else {
+			out = append(out, "absent\t"...)
+		}
+		found = found[1:]
+		if hasControl(key) { // which could forge a line or drive the terminal
+			out = strconv.AppendQuote(out, string(key))
+		} else {
+			out = append(out, key...)
+		}
+		out = append(out, '\n')
+	}
+	b.output = out
 }
 
-func (a *answers) add(key []byte) error {
-	key, encoded, err := a.funnel.encode(key, a.space, &a.sink)
-	if err != nil {
-		return err
+// hasControl decodes runes only from the first byte that is not printable ASCII.
+func hasControl(text []byte) bool {
+	for i, b := range text {
+		if b < ' ' || b > '~' {
+			return bytes.ContainsFunc(text[i:], unicode.IsControl)
+		}
 	}
-	if a.holds(encoded) {
-		a.found, a.text = true, append(a.text, "maybe\t"...)
-	} else {
-		a.missed, a.text = true, append(a.text, "absent\t"...)
-	}
-	if bytes.ContainsFunc(key, unicode.IsControl) { // which could forge a line or drive the terminal
-		key = []byte(strconv.Quote(string(key)))
-	}
-	a.text = append(append(a.text, key...), '\n')
-	return nil
-}
-
-// flush sends the answers so far, unless the file has changed under them.
-func (a *answers) flush(out io.Writer) (err error) {
-	if err = a.unchanged(); err == nil && len(a.text) > 0 {
-		_, err = out.Write(a.text)
-	}
-	a.text = a.text[:0]
-	return err
+	return false
 }

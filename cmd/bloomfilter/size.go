@@ -18,25 +18,27 @@ var sizeCommand = command{
 	examples: `
   bloomfilter size -n 300M -rate 0.001`,
 	setup: func(flags *flag.FlagSet) action {
-		p := planFlags(flags, "the `number` of keys, such as 100M, 1e8 or 100_000_000 (required)")
-		return func(_ context.Context, c console, operands []string) error {
-			if len(operands) > 0 || p.n < 0 {
-				return errors.New("give the number of keys with -n, such as -n 300M")
-			} else if err := p.checkRate(); err != nil {
-				return err
-			}
-			full, err := bloomfilter.Estimate(p.n, p.rate)
-			if err != nil {
-				return err
-			}
-			var t rows
-			t.add("snapshot", "%d bytes (%.1f MiB)", snapshotSize(full), float64(full.Bytes)/(1<<20))
-			t.add("hash functions", "%d", full.HashFunctions)
-			t.add("estimated rate", "%s false positives with %d keys", percent(full.EstimatedFPP), p.n)
-			_, err = fmt.Fprint(c.out, t.String(), p.advice(full, p.n))
-			return err
-		}
+		return planFlags(flags, 0.01, "the `number` of keys, such as 100M, 1e8 or 100_000_000 (required)").printSize
 	},
+}
+
+func (p *plan) printSize(_ context.Context, c console, operands []string) error {
+	if len(operands) > 0 || p.n < 0 {
+		return errors.New("give the number of keys with -n, such as -n 300M")
+	}
+	if err := p.checkRate(); err != nil {
+		return err
+	}
+	full, err := bloomfilter.Estimate(p.n, p.rate)
+	if err != nil {
+		return err
+	}
+	var t rows
+	t.add("snapshot", "%d bytes (%.1f MiB)", snapshotSize(full), float64(full.Bytes)/(1<<20))
+	t.add("hash functions", "%d", full.HashFunctions)
+	t.add("estimated rate", "%s false positives with %d keys", formatRate(full.EstimatedFPP), p.n)
+	_, err = fmt.Fprint(c.out, t.String(), p.advice(full, p.n))
+	return err
 }
 
 // A plan is the values of -n and -rate.
@@ -45,13 +47,10 @@ type plan struct {
 	rate float64
 }
 
-func planFlags(flags *flag.FlagSet, usage string) *plan {
-	p := &plan{n: -1}
-	flags.Float64Var(&p.rate, "rate", 0.01, "the false-positive `rate`, above 0 and below 1")
-	flags.Func("n", usage, func(text string) (err error) {
-		p.n, err = parseCount(text)
-		return err
-	})
+func planFlags(flags *flag.FlagSet, defaultRate float64, usage string) *plan {
+	p := new(plan)
+	flags.Float64Var(&p.rate, "rate", defaultRate, "the false-positive `rate`, above 0 and below 1")
+	countVar(flags, &p.n, "n", usage)
 	return p
 }
 
@@ -67,7 +66,7 @@ func (p *plan) advice(got bloomfilter.Stats, keys int) string {
 	if got.EstimatedFPP <= 2*p.rate {
 		return ""
 	}
-	start := fmt.Sprintf("that is over twice the %s requested, because Guava's hashing falls short in so few bits; ", percent(p.rate))
+	start := fmt.Sprintf("that is over twice the %s requested, because Guava's hashing falls short in so few bits; ", formatRate(p.rate))
 	for n := max(p.n, 1); n > 0; n += 1 + n/20 {
 		full, err := bloomfilter.Estimate(n, p.rate)
 		if err != nil {

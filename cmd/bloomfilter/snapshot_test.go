@@ -6,6 +6,7 @@ package main
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -33,7 +34,7 @@ func TestSnapshotsOpenInEveryWrapping(t *testing.T) {
 		data, want := []byte(read(t, fixture(name))), invoke("", "merge", "-o", "-", fixture(name)).out
 		text := base64.StdEncoding.EncodeToString(data)
 		for _, content := range []string{
-			gzipped(string(data)), text, mark + wrap(text), `"` + text + "\"\n", base64.RawURLEncoding.EncodeToString(data), gzipped(text),
+			gzipped(string(data)), text, byteOrderMark + wrap(text), `"` + text + "\"\n", base64.RawURLEncoding.EncodeToString(data), gzipped(text),
 			base64.StdEncoding.EncodeToString([]byte(gzipped(string(data)))),
 			hex.EncodeToString(data), wrap(strings.ToUpper(hex.EncodeToString(data))), "0x" + hex.EncodeToString(data),
 		} {
@@ -43,6 +44,35 @@ func TestSnapshotsOpenInEveryWrapping(t *testing.T) {
 	}
 	invoke(gzipped(hex.EncodeToString([]byte(read(t, fixture("mitz64.bin"))))), "inspect", "-").want(t, 0, "gzip of hex of writeTo")
 	invoke("alice@example.com\n", "inspect", "-").want(t, 2, "it is text")
+}
+
+func TestASnapshotBehindOtherBytesOpensWithSkip(t *testing.T) {
+	want := read(t, fixture("mitz64.bin"))
+	pinot := tempFile(t, "\x00\x00\x00\x01\x00\x00\x00\x01"+want)
+	if r := invoke("", "inspect", pinot).want(t, 2, "Pinot", "-skip 8"); strings.Contains(r.err, "rebuild") {
+		t.Error(r.err)
+	}
+	invoke("", "inspect", fixture("counted.ser")).want(t, 2, "more than one way", "-skip")
+	for path, skip := range map[string]string{
+		pinot: "8", fixture("counted.ser"): "6", fixture("in_block_with_values.ser"): "15", fixture("two_mixed.ser"): "0",
+		tempFile(t, "a long line of text comes first\n"+want): "32",
+	} {
+		wantContent(t, invoke("", "merge", "-o", "-", "-skip", skip, path).want(t, 0).out, want)
+		invoke("", "merge", "-o", "-", "-skip", "9999", path).want(t, 2, "leaves none")
+	}
+	invoke("", "inspect", "-skip", "0", fixture("in_company.ser")).want(t, 2, "2 runs", "-index")
+}
+
+func TestAFileThatCannotBeMappedIsRead(t *testing.T) {
+	in, err := console{}.open(fixture("mitz64.bin"), "")
+	must(t, err)
+	defer in.close()
+	in.regular, err = os.Open(t.TempDir()) // no system maps a folder
+	must(t, err)
+	defer in.regular.Close()
+	s := stored{input: in}
+	must(t, s.readBytes(new(limit)))
+	wantContent(t, string(s.data), read(t, fixture("mitz64.bin")))
 }
 
 func golden(name string) string { return filepath.Join("..", "..", "testdata", name) }

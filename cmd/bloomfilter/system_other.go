@@ -4,14 +4,13 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"syscall"
 )
 
-func mapFile(file *os.File, size int) (data []byte, release func(), err error) {
-	data = make([]byte, size)
-	_, err = file.ReadAt(data, 0)
-	return data, func() {}, err
+func mapFile(*os.File, int) (data []byte, release func(), err error) {
+	return nil, nil, errors.ErrUnsupported
 }
 
 // lockFile takes no lock, and closes the file because Windows cannot replace an open one.

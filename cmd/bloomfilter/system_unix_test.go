@@ -59,7 +59,7 @@ func TestASignalDuringTheWriteLeavesNoTemporaryFile(t *testing.T) {
 		if signal.Ignored(stop) { // as under nohup, which the command would inherit
 			continue
 		}
-		out := tempFile(t, "old")
+		out := tempFile(t, oldSnapshot)
 		cmd, done := shell(`exec "$bloomfilter" build -n 400M -force -o "$1"`, out), make(chan error, 1)
 		must(t, cmd.Start())
 		go func() { done <- cmd.Wait() }()
@@ -70,7 +70,7 @@ func TestASignalDuringTheWriteLeavesNoTemporaryFile(t *testing.T) {
 		}
 		must(t, cmd.Process.Signal(stop))
 		err := <-done
-		if files, _ := os.ReadDir(filepath.Dir(out)); len(files) != 1 || cmd.ProcessState.ExitCode() != 2 || read(t, out) != "old" {
+		if files, _ := os.ReadDir(filepath.Dir(out)); len(files) != 1 || cmd.ProcessState.ExitCode() != 2 || read(t, out) != oldSnapshot {
 			t.Errorf("%v: %v, with files %v", stop, err, files)
 		}
 	}
@@ -86,4 +86,26 @@ func TestAFileThatIsCutWhileMappedGivesAnErrorAndNoAnswer(t *testing.T) {
 		}), "query", path)
 		wantContent(t, r.want(t, 2, "was cut").out, "")
 	}
+}
+
+func TestAddsToOneFileTakeTurns(t *testing.T) {
+	all := tempFile(t, invoke("", "build", "-n", "100k", "-o", "-").out)
+	inParallel(12, func(i int) { invoke(fmt.Sprint("key-", i), "add", all) })
+	wantContent(t, invoke(lines("key-%d", 0, 12), "query", all).out, lines("maybe\tkey-%d", 0, 12))
+}
+
+func TestDedupeSavesItsStateWhenItIsStopped(t *testing.T) {
+	state := tempFile(t, "")
+	cmd := shell(`exec "$bloomfilter" dedupe -state "$1"`, state)
+	in, err := cmd.StdinPipe()
+	must(t, err)
+	out, err := cmd.StdoutPipe()
+	must(t, err)
+	must(t, cmd.Start())
+	fmt.Fprintln(in, "a")
+	_, err = out.Read(make([]byte, 2))
+	must(t, err)
+	must(t, cmd.Process.Signal(syscall.SIGTERM))
+	cmd.Wait()
+	wantContent(t, invoke("a\nb\n", "dedupe", "-state", state).want(t, 0).out, "b\n")
 }

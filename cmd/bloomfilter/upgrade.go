@@ -16,7 +16,11 @@ var upgradeCommand = command{
 	examples: `
   bloomfilter upgrade -keys known.txt -o new.bf old.bf`,
 	setup: func(flags *flag.FlagSet) action {
-		u := &upgrader{output: outputFlag(flags), keys: keyFlags(flags), loader: &loader{limit: limitFlag(flags), legacy: true, index: -1}}
+		u := &upgrader{
+			output: outputFlags(flags, "replace a file that is no snapshot"),
+			keys:   keyFlags(flags, refuseSpace),
+			loader: &loader{limit: limitFlag(flags), legacy: true, index: -1, skip: -1},
+		}
 		flags.StringVar(&u.keyFile, "keys", "", "a `file` of keys known to be in the snapshot, to check first that it needs upgrading")
 		return u.run
 	},
@@ -46,27 +50,40 @@ func (u *upgrader) run(ctx context.Context, c console, paths []string) error {
 	if err != nil {
 		return err
 	}
-	before := filter.Stats()
-	if u.keyFile != "" {
-		d, err := diagnose(s, before.EstimatedFPP, u.keys.source(c, nil, u.keyFile), *u.keys.space)
-		if err != nil {
-			return err
-		} else if !d.needsUpgrade {
-			return fmt.Errorf("%s is not upgraded, because the known keys show: %s", s.name, d.Verdict)
-		}
+	rateBefore := filter.Stats().EstimatedFPP
+	if err := u.checkNeed(c, s, rateBefore); err != nil {
+		return err
 	}
-	note := "Guava already reads this filter, so it was copied as it is\n" + funnelNote(s.javaFunnel)
 	if s.legacy {
-		if filter, err = filter.UpgradeLegacy(); err != nil {
+		filter, err = filter.UpgradeLegacy()
+		if err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
-		}
-		if note = ""; u.keyFile == "" {
-			note = "nothing checked that this was legacy data; -keys does, and each needless upgrade doubles the rate\n"
 		}
 	}
 	if err := u.output.save(ctx, c, filter); err != nil {
 		return err
 	}
-	fmt.Fprintf(u.output.messages(c), "%sfalse-positive rate: %s before, %s after\n", note, percent(before.EstimatedFPP), percent(filter.Stats().EstimatedFPP))
+	messages := u.output.messages(c)
+	if !s.legacy {
+		fmt.Fprint(messages, "Guava already reads this filter, so it was copied as it is\n", funnelNote(filter))
+	} else if u.keyFile == "" {
+		fmt.Fprintln(messages, "nothing checked that this was legacy data; -keys does, and each needless upgrade doubles the rate")
+	}
+	fmt.Fprintf(messages, "false-positive rate: %s before, %s after\n", formatRate(rateBefore), formatRate(filter.Stats().EstimatedFPP))
+	return nil
+}
+
+// checkNeed refuses a snapshot that the known keys, if any, do not show to be legacy data.
+func (u *upgrader) checkNeed(c console, s *snapshot, rate float64) error {
+	if u.keyFile == "" {
+		return nil
+	}
+	d, err := diagnose(s, rate, u.keys.source(c, nil, u.keyFile))
+	if err != nil {
+		return err
+	}
+	if !d.needsUpgrade {
+		return fmt.Errorf("%s is not upgraded, because the known keys show: %s", s.name, d.Verdict)
+	}
 	return nil
 }

@@ -16,12 +16,12 @@ func TestUpgradeKeepsEveryKey(t *testing.T) {
 }
 
 func TestUpgradeWithKeysActsOnlyOnLegacyData(t *testing.T) {
-	out := tempFile(t, "old")
+	out := tempFile(t, oldSnapshot)
 	upgrade := func(path, keys string) result { return invoke(keys, "upgrade", "-keys", "-", "-o", out, path) }
 	upgrade(fixture("mitz32.bin"), lines("key-%d", 0, 50)).want(t, 2, "Guava's data")
 	upgrade(fixture("legacy.bin"), "key-1").want(t, 2, "too few")
 	upgrade(fixture("legacy.bin"), lines("other-%d", 0, 50)).want(t, 2, "no funnel")
-	wantContent(t, read(t, out), "old")
+	wantContent(t, read(t, out), oldSnapshot)
 	for path, keys := range map[string]int{fixture("legacy.bin"): 600, mixedWriters(t): 700} {
 		upgrade(path, lines("key-%d", 0, keys)).want(t, 0)
 		upgrade(out, lines("key-%d", 0, keys)).want(t, 2, "Guava's data")
