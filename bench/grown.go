@@ -30,8 +30,7 @@ func grownRows(s *suite, size int, putTarget, hitTarget, missTarget float64) {
 	name := func(operation string) string { return fmt.Sprintf("grown %s, 10k to %dM", operation, size/million) }
 	whole := func(n int, work func()) side { return func() float64 { return timed(n, work) } }
 
-	fills := *s // a fill of the large filter takes seconds
-	fills.rounds, fills.rows = min(s.rounds, max(3, 15*million/size)), nil
+	fills := s.withRounds(max(3, 15*million/size))
 	fills.compare(name("put"), ourFixed, 1/putTarget, func() (side, side) {
 		keys := present()
 		return whole(size, func() {
@@ -51,7 +50,6 @@ func grownRows(s *suite, size int, putTarget, hitTarget, missTarget float64) {
 		return whole(size, func() { must(create().fixed.PutBatch(keys)) }),
 			whole(size, func() { must(must(bloomfilter.NewScalableFilter(10_000, 0.01)).PutBatch(keys)) })
 	})
-	s.rows = append(s.rows, fills.rows...)
 
 	for _, c := range []struct {
 		operation string
@@ -92,6 +90,40 @@ func grownRows(s *suite, size int, putTarget, hitTarget, missTarget float64) {
 				whole(million, func() { check(p.grown.MightContainBatch(keys, results)) })
 		})
 	}
+}
+
+// grownBatchRows times a ScalableFilter's batches against its own single calls.
+func grownBatchRows(s *suite, size int, rate float64) {
+	const singles = "its own single calls"
+	present := sync.OnceValue(func() [][]byte { return randomKeys(size, shortKey, presentSeed) })
+	create := func() *bloomfilter.ScalableFilter { return must(bloomfilter.NewScalableFilter(10_000, rate)) }
+	name := func(operation string) string {
+		return fmt.Sprintf("grown batch %s, 10k to %dM at %g", operation, size/million, rate)
+	}
+	s.withRounds(3).compare(name("put"), singles, 2.5, func() (side, side) {
+		keys := present()
+		oneByOne := func() {
+			f := create()
+			for _, key := range keys {
+				f.Put(key)
+			}
+		}
+		return func() float64 { return timed(size, oneByOne) },
+			func() float64 { return timed(size, func() { must(create().PutBatch(keys)) }) }
+	})
+	s.compare(name("miss"), singles, 2.5, func() (side, side) {
+		f := create()
+		must(f.PutBatch(present()))
+		keys := randomKeys(million, shortKey, absentSeed)
+		results := make([]bool, million)
+		oneByOne := func() {
+			for i, key := range keys {
+				results[i] = f.MightContain(key)
+			}
+		}
+		return func() float64 { return timed(million, oneByOne) },
+			func() float64 { return timed(million, func() { check(f.MightContainBatch(keys, results)) }) }
+	})
 }
 
 // sample copies a million keys, so that reading them costs no cache misses.

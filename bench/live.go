@@ -8,17 +8,6 @@ import (
 	"github.com/bloomfilter/bloomfilter"
 )
 
-// split times work on keys, shared among one goroutine or two.
-func split(goroutines int, keys [][]byte, work func(keys [][]byte)) float64 {
-	return timed(len(keys), func() {
-		if goroutines == 1 {
-			work(keys)
-		} else {
-			both(func() { work(keys[:len(keys)/2]) }, func() { work(keys[len(keys)/2:]) })
-		}
-	})
-}
-
 // livePuts times puts into a filter that has been queried, and that holds the keys or not.
 func livePuts(goroutines int, keys [][]byte, held bool) side {
 	return func() float64 {
@@ -28,10 +17,7 @@ func livePuts(goroutines int, keys [][]byte, held bool) side {
 		}
 		f.MightContain(keys[0])
 		return split(goroutines, keys, func(keys [][]byte) {
-			added := 0
-			for _, key := range keys {
-				added += one(f.Put(key))
-			}
+			added := putEach(f, keys)
 			if held != (added == 0) {
 				log.Fatalf("%d of %d puts returned true", added, len(keys))
 			}
@@ -53,20 +39,14 @@ func liveRows(s *suite) {
 		{"live put of a new key", 1, false, 1.5},
 		{"live put of a new key, two goroutines", 2, false, 0},
 	} {
-		s.compare(r.name+", "+standard.String(), "bits-and-blooms TestAndAdd behind a Mutex", r.target, func() (side, side) {
+		s.compare(r.name+", "+standard.String(), mutexPeer, r.target, func() (side, side) {
 			return func() float64 {
-				var mu sync.Mutex
+
 				f := bloom.NewWithEstimates(million, standard.rate)
 				if r.held {
 					byteSet(keys()).peerPut(f, 0, million)
 				}
-				return split(r.goroutines, keys(), func(keys [][]byte) {
-					for _, key := range keys {
-						mu.Lock()
-						f.TestAndAdd(key)
-						mu.Unlock()
-					}
-				})
+				return testAndAdd(r.goroutines, keys(), f)
 			}, livePuts(r.goroutines, keys(), r.held)
 		})
 	}

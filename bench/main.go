@@ -17,6 +17,7 @@ func main() {
 	only := flag.String("run", "", "time only rows that match this `regexp`")
 	jar := flag.String("guava", "", "Guava's `jar`, to time Guava too")
 	server := flag.String("redis", "", "a Redis server `program` to start, to time RedisFilter too")
+	commands := flag.Bool("commands", false, "time the command too, which needs DCSO's bloom, grep, gawk and GNU time")
 	rounds := flag.Int("rounds", 15, "timings of each side of a row")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	flag.Parse()
@@ -32,9 +33,13 @@ func main() {
 		defer pprof.StopCPUProfile()
 	}
 
-	s := &suite{pattern: pattern, rounds: *rounds}
+	defer cleanUp()
+	s := &suite{pattern, *rounds, new(results)}
 	targetRows(s)
 	liveRows(s)
+	writerRows(s, million)
+	writerRows(s, 50*million)
+	smallFilterMemory(s)
 	formRows(s)
 	viewRows(s)
 	gridRows(s)
@@ -42,9 +47,20 @@ func main() {
 	growingRows(s)
 	grownRows(s, million, 2.2, 1.5, 2.5)
 	grownRows(s, 20*million, 2.2, 1.3, 3.2)
+	grownBatchRows(s, 20*million, 0.01)
+	grownBatchRows(s, 20*million, 1e-9)
 	cuckooRows(s)
+	if *commands {
+		commandRows(s, 100_000)
+		commandRows(s, 10*million)
+	}
 	if *server != "" {
-		redisRows(s, *server)
+		client := startRedis(*server)
+		redisRows(s, client)
+		refreshRows(s, client, 100_000)
+		refreshRows(s, client, 10*million)
+		burstRows(s, client, 1000)
+		burstRows(s, client, 20_000)
 	}
 	if *jar != "" {
 		guavaRows(s, *jar)
@@ -53,12 +69,9 @@ func main() {
 	s.print()
 }
 
-// stopServer stops any Redis server that was started.
-var stopServer = func() {}
-
 func check(err error) {
 	if err != nil {
-		stopServer()
+		cleanUp()
 		log.Fatal(err)
 	}
 }
@@ -66,4 +79,13 @@ func check(err error) {
 func must[T any](value T, err error) T {
 	check(err)
 	return value
+}
+
+// cleanups stop any server and remove any files, also after a failure.
+var cleanups []func()
+
+func cleanUp() {
+	for _, cleanup := range cleanups {
+		cleanup()
+	}
 }

@@ -42,20 +42,9 @@ type remote struct {
 	putBatch    func(keys [][]byte)
 }
 
-func startRemotes(program string) map[string]remote {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	address := listener.Addr().(*net.TCPAddr)
-	listener.Close()
-	server := exec.Command(program, "--bind", "127.0.0.1", "--port", fmt.Sprint(address.Port), "--save", "")
-	check(server.Start())
-	stopServer = func() { server.Process.Kill() }
-	ctx, client := context.Background(), redis.NewClient(&redis.Options{Addr: address.String(), DialerRetryTimeout: 200 * time.Millisecond})
-	check(client.Ping(ctx).Err())
-
-	ours, _, err := bloomfilter.CreateRedisFilter(ctx, func(ctx context.Context, args ...any) (any, error) {
-		return client.Do(ctx, args...).Result()
-	}, "ours", 10*million, 0.01)
-	check(err)
+func startRemotes(client *redis.Client) map[string]remote {
+	ctx := context.Background()
+	ours := createInRedis(client, "ours", 10*million, 0.01)
 	bits := uint64(must(ours.Stats(ctx)).Bits)
 	offsets := func(keys ...[]byte) (args []any) {
 		for _, key := range keys {
@@ -65,7 +54,7 @@ func startRemotes(program string) map[string]remote {
 		}
 		return args
 	}
-	zero := zerobloom.New(zeroredis.New(address.String()), "go-zero", uint(bits))
+	zero := zerobloom.New(zeroredis.New(client.Options().Addr), "go-zero", uint(bits))
 	// Its circuit breaker counts a new connection's refused greetings as failures,
 	// and would open if 64 of them came before any success.
 	for range 2000 {
@@ -106,10 +95,9 @@ func init() { logx.Disable() }
 
 const goZero, plainScript = "go-zero", "a plain Lua script"
 
-func redisRows(s *suite, program string) {
+func redisRows(s *suite, client *redis.Client) {
 	const perRound = 12_800
-	remotes := startRemotes(program)
-	defer stopServer()
+	remotes := startRemotes(client)
 	spread := func(keys [][]byte, call func([]byte) bool) {
 		var wg sync.WaitGroup
 		for g := range 64 {
@@ -159,4 +147,64 @@ func redisRows(s *suite, program string) {
 			})
 		}
 	}
+}
+
+func startRedis(program string) *redis.Client {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	address := listener.Addr().(*net.TCPAddr)
+	listener.Close()
+	server := exec.Command(program, "--bind", "127.0.0.1", "--port", fmt.Sprint(address.Port), "--save", "")
+	check(server.Start())
+	cleanups = append(cleanups, func() { server.Process.Kill() })
+	client := redis.NewClient(&redis.Options{Addr: address.String(), DialerRetryTimeout: 200 * time.Millisecond})
+	check(client.Ping(context.Background()).Err())
+	return client
+}
+
+func createInRedis(client *redis.Client, name string, keys int, rate float64, options ...bloomfilter.Option) *bloomfilter.RedisFilter {
+	do := func(ctx context.Context, args ...any) (any, error) { return client.Do(ctx, args...).Result() }
+	check(bloomfilter.DeleteRedisFilter(context.Background(), do, name))
+	f, _, err := bloomfilter.CreateRedisFilter(context.Background(), do, name, keys, rate, options...)
+	check(err)
+	return f
+}
+
+// refreshRows times Refresh against what a replica would otherwise do.
+func refreshRows(s *suite, client *redis.Client, size int) {
+	ctx := context.Background()
+	for name, change := range map[string]bool{"no change": false, "one new key": true} {
+		s.compare(fmt.Sprintf("Redis Refresh, %s, filter for %d keys", name, size), "GET and FromBytes", 0, func() (side, side) {
+			f := createInRedis(client, "published", size, 0.01)
+			local := must(bloomfilter.NewBloomFilter(size, 0.01))
+			must(local.PutBatch(randomKeys(min(size, million), shortKey, presentSeed)))
+			check(f.Replace(ctx, local))
+			next := 0
+			download := func() { must(bloomfilter.FromBytes(must(client.Get(ctx, "published").Bytes()))) }
+			return repeated(1, download), func() float64 {
+				for added := false; change && !added; next++ {
+					added = must(f.Put(ctx, next))
+				}
+				return timed(1, func() {
+					if must(f.Refresh(ctx, local)) != change {
+						check(errors.New("Refresh is wrong about a change"))
+					}
+				})
+			}
+		})
+	}
+}
+
+// burstRows times a window that gets five times its planned keys.
+func burstRows(s *suite, client *redis.Client, planned int) {
+	s.withRounds(5).compare(fmt.Sprintf("Redis window for %d keys, burst of five times that", planned), "our window sized for the burst", 0, func() (side, side) {
+		keys := randomKeys(5*planned, shortKey, presentSeed)
+		added := make([]bool, len(keys))
+		fill := func(size int) side {
+			return func() float64 {
+				f := createInRedis(client, "window", size, 1e-6, bloomfilter.WithWindow(time.Hour))
+				return timed(len(keys), func() { check(f.PutIfAbsentBatch(context.Background(), keys, added)) })
+			}
+		}
+		return fill(len(keys)), fill(planned)
+	})
 }

@@ -17,8 +17,19 @@ type side func() float64
 type suite struct {
 	pattern *regexp.Regexp
 	rounds  int
-	rows    []row
-	notes   []string
+	*results
+}
+
+type results struct {
+	rows  []row
+	notes []string
+}
+
+// withRounds is for rows that take seconds.
+func (s *suite) withRounds(most int) *suite { return &suite{s.pattern, min(s.rounds, most), s.results} }
+
+func (s *suite) note(format string, args ...any) {
+	s.notes = append(s.notes, fmt.Sprintf(format, args...))
 }
 
 type row struct {
