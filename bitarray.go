@@ -42,26 +42,32 @@ func (a *bitArray) clone() *bitArray {
 	return &bitArray{words: words, reciprocal: a.reciprocal, keyHasher: a.keyHasher, scheme: a.scheme, hashes: a.hashes}
 }
 
-// A sharing says whether lookups have begun to read some words without the mutex.
+// A sharing says whether some words are being read without the mutex.
 //
-// Such lookups load words atomically, so writers must then store them atomically
+// Such reads load words atomically, so writers must then store them atomically
 // too. That doubles the cost of a put, which is why they wait until it is needed.
 type sharing struct {
-	begun uint32 // set under the mutex, and never cleared
+	level uint32 // raised under the mutex, and never lowered
 }
 
-func (s *sharing) isShared() bool { return atomic.LoadUint32(&s.begun) != 0 }
+const (
+	unshared           = iota
+	sharedWithLookups  // which began with the first lookup
+	sharedAmongWriters // in a large filter, once two puts have met at the mutex
+)
+
+func (s *sharing) isShared() bool { return atomic.LoadUint32(&s.level) != unshared }
 
 // share must come before any read of words without the mutex.
 func (s *sharing) share(mu *sync.Mutex) {
-	if atomic.LoadUint32(&s.begun) == 0 {
+	if atomic.LoadUint32(&s.level) == unshared {
 		s.begin(mu)
 	}
 }
 
 func (s *sharing) begin(mu *sync.Mutex) {
 	mu.Lock()
-	atomic.StoreUint32(&s.begun, 1)
+	atomic.CompareAndSwapUint32(&s.level, unshared, sharedWithLookups)
 	mu.Unlock()
 }
 
@@ -126,7 +132,7 @@ const firstProbes = 4
 // for the usual filter, which takes 15% off a hit.
 func (a *bitArray) has(d Digest) bool {
 	if a.scheme != mitz64 || a.hashes < firstProbes {
-		return a.hasInAnyScheme(d)
+		return a.hasInAnyScheme(d, firstProbes)
 	}
 	words, reciprocal := a.words, a.reciprocal
 	p0 := d.h1
@@ -157,12 +163,13 @@ func (a *bitArray) has(d Digest) bool {
 
 func isSet(word *uint64, probe uint64) bool { return atomic.LoadUint64(word)&(1<<(probe&63)) != 0 }
 
-func (a *bitArray) hasInAnyScheme(d Digest) bool {
+// hasInAnyScheme may stop once it has tested some probes.
+func (a *bitArray) hasInAnyScheme(d Digest, mayStopAfter int) bool {
 	words, reciprocal := a.words, a.reciprocal
 	probes := a.scheme.probes(d)
 	all := uint64(1)
 	for i := 0; i < int(a.hashes); i++ {
-		if i == firstProbes && all == 0 {
+		if i == mayStopAfter && all == 0 {
 			return false
 		}
 		probe := probes.at(i)
@@ -174,9 +181,26 @@ func (a *bitArray) hasInAnyScheme(d Digest) bool {
 // cachedWords is about the largest filter that stays in the processor's cache.
 const cachedWords = 4 << 20 / 8
 
+func (a *bitArray) isLarge() bool { return len(a.words) > cachedWords }
+
+// hasBeforePut is has, for a put that does not yet hold the mutex. It is false
+// while the words are not shared.
+//
+// Among several writers it loads every word of the key, so that the put does not
+// wait for memory while others wait for it. A lone writer would lose 13% by that.
+func (a *bitArray) hasBeforePut(d Digest) bool {
+	switch atomic.LoadUint32(&a.level) {
+	case sharedWithLookups:
+		return a.has(d)
+	case sharedAmongWriters:
+		return a.hasInAnyScheme(d, maxHashes)
+	}
+	return false
+}
+
 // hasAll looks up each digest. It may overwrite them.
 func (a *bitArray) hasAll(digests []Digest, results []bool) {
-	if len(a.words) > cachedWords {
+	if a.isLarge() {
 		a.uncached().hasAll(digests, results)
 		return
 	}
@@ -187,7 +211,7 @@ func (a *bitArray) hasAll(digests []Digest, results []bool) {
 
 // prefetch brings the words of some keys into the cache.
 func (a *bitArray) prefetch(digests []Digest) {
-	if len(a.words) <= cachedWords {
+	if !a.isLarge() {
 		return
 	}
 	var loaded loadedProbes

@@ -289,3 +289,26 @@ func TestACuckooLookupWaitsForAFingerprintInMotion(t *testing.T) {
 		}
 	}, move(c.entry(nil).fingerprint), move(0))
 }
+
+func TestWritersThatMeetAtTheMutexSetTheBitsOfOne(t *testing.T) {
+	for _, words := range []int{1000, cachedWords + 1} {
+		want, f := emptyFilter(mitz64, words, 7), emptyFilter(mitz64, words, 7)
+		putNumbers(want, 0, 4000)
+		whileWaiting(&f.mu, func() { putNumbers(f, 0, 1) }, func() {}, func() {})
+		together(8, func(g int) { putNumbers(f, 500*g, 500*(g+1)) })
+		if !f.Equal(want) || f.Stats() != want.Stats() || f.Put(int64(7)) {
+			t.Errorf("%d words: got %v, want %v", words, f, want)
+		}
+	}
+}
+
+func TestASmallFilterTakesLittleMoreThanItsBits(t *testing.T) {
+	const filters = 1000
+	wantAllocatedAtMost(t, 260*filters, func() {
+		for i := 0; i < filters; i++ {
+			keptFilter, _ = NewBloomFilter(100, 0.01)
+		}
+	})
+}
+
+var keptFilter *BloomFilter

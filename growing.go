@@ -255,8 +255,12 @@ func (g *growing) putKey(key interface{}, op operation, mistake onMistake) (bool
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	s, added := g.put(g.advance(), d, op)
-	return added, s.overCapacity()
+	s := g.advance()
+	if s.current.has(d) {
+		return false, s.overCapacity()
+	}
+	inOlder := s.olderHas(d)
+	return !inOlder, g.store(s, d, op, inOlder).overCapacity()
 }
 
 // MightContainChecked is MightContain with an error in place of a panic.
@@ -328,13 +332,32 @@ func (g *growing) MightContainBatch(keys interface{}, results []bool) error {
 	var room [putsPerLock]Digest
 	for from := 0; from < b.count; from += len(room) {
 		digests := b.hash(room[:], from)
+		var found [putsPerLock]bool
 		s := g.forLookups()
-		s.prefetch(digests)
-		for i, d := range digests {
-			results[from+i] = s.has(d)
-		}
+		s.current.markHeld(digests, found[:])
+		s.markHeldInOlder(digests, found[:])
+		copy(results[from:], found[:len(digests)])
 	}
 	return nil
+}
+
+// store puts a key that the current generation lacks, and returns the state that
+// follows s. The caller holds the lock.
+//
+// An older generation may be dropped in less than a window, so to be renewed a key
+// must go into the current one.
+func (g *growing) store(s *state, d Digest, op operation, inOlder bool) *state {
+	if inOlder && op == putIfAbsent {
+		return s
+	}
+	if newest := s.current.newest(); newest.held == newest.capacity {
+		grown := *s
+		grown.current = s.growth.grow(s.current)
+		s = &grown
+		g.contents.Store(s)
+	}
+	s.current.newest().add(d, g.isShared())
+	return s
 }
 
 // Stats describes all layers together. It is all zeros for the zero value.
@@ -366,36 +389,24 @@ func (g *growing) putAll(digests []Digest, added []bool, op operation) (count in
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	s := g.advance()
-	s.prefetch(digests)
+	// Only the newest layer and any later ones can change, so the rest are asked in bulk.
+	firstOpen := len(s.current) - 1
+	var inClosed, inOlder [putsPerLock]bool
+	s.current[:firstOpen].markHeld(digests, inClosed[:])
+	s.markHeldInOlder(digests, inOlder[:])
+	s.current.newest().prefetch(digests)
 	for i, d := range digests {
-		s, added[i] = g.put(s, d, op)
-		if added[i] {
+		added[i] = false
+		if inClosed[i] || s.current[firstOpen:].has(d) {
+			continue
+		}
+		s = g.store(s, d, op, inOlder[i])
+		if !inOlder[i] {
+			added[i] = true
 			count++
 		}
 	}
 	return count, s.overCapacity()
-}
-
-// put returns the state that follows s, and whether the key was certainly not
-// held. The caller holds the lock.
-func (g *growing) put(s *state, d Digest, op operation) (next *state, added bool) {
-	if s.current.has(d) {
-		return s, false
-	}
-	// An older generation may be dropped in less than a window, so to be renewed
-	// a key must go into the current one.
-	inOlder := s.olderHas(d)
-	if inOlder && op == putIfAbsent {
-		return s, false
-	}
-	if newest := s.current.newest(); newest.held == newest.capacity {
-		grown := *s
-		grown.current = s.growth.grow(s.current)
-		s = &grown
-		g.contents.Store(s)
-	}
-	s.current.newest().add(d, g.isShared())
-	return s, !inOlder
 }
 
 // forLookups returns the present state, to be read without the lock.
@@ -411,13 +422,6 @@ func (g *growing) forLookups() *state {
 }
 
 func (s *state) has(d Digest) bool { return s.current.has(d) || s.olderHas(d) }
-
-func (s *state) prefetch(digests []Digest) {
-	s.current.prefetch(digests)
-	for i := range s.older {
-		s.older[i].prefetch(digests)
-	}
-}
 
 // advance returns the present state. The caller holds the lock.
 func (g *growing) advance() *state {
@@ -436,6 +440,12 @@ func (s *state) olderHas(d Digest) bool {
 		}
 	}
 	return false
+}
+
+func (s *state) markHeldInOlder(digests []Digest, found []bool) {
+	for i := range s.older {
+		s.older[i].markHeld(digests, found)
+	}
 }
 
 // overCapacity gives its error for every key, new or not, because an overfilled

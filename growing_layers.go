@@ -86,14 +86,8 @@ func (l layers) count() (keys int64) {
 }
 
 // has starts with the newest layer, which is the largest.
-//
-// A key has the same bits in its first block in every layer. Half of them are
-// worked out once, and are enough to pass over nearly every layer that lacks it.
 func (l layers) has(d Digest) bool {
-	bit0 := blockBit(d, 0)
-	bit1 := blockBit(d, 1)
-	bit2 := blockBit(d, 2)
-	bit3 := blockBit(d, 3)
+	half := firstHalf(d)
 	for i := len(l) - 1; i >= 0; i-- {
 		layer := l[i]
 		if layer.scheme != blocked {
@@ -102,11 +96,8 @@ func (l layers) has(d Digest) bool {
 			}
 			continue
 		}
-		b := layer.block(d)
-		if missing(&b[0], bit0)|missing(&b[1], bit1)|missing(&b[2], bit2)|missing(&b[3], bit3) != 0 {
-			continue
-		}
-		if missing(&b[4], blockBit(d, 4))|missing(&b[5], blockBit(d, 5))|missing(&b[6], blockBit(d, 6))|missing(&b[7], blockBit(d, 7)) != 0 {
+		block := layer.block(d)
+		if half.missingFrom(block) != 0 || secondHalf(d).missingFrom(block[4:]) != 0 {
 			continue
 		}
 		if layer.hashes == blockWords || layer.hasLaterBlocks(d) {
@@ -114,6 +105,71 @@ func (l layers) has(d Digest) bool {
 		}
 	}
 	return false
+}
+
+func secondHalf(d Digest) halfBlock {
+	return halfBlock{blockBit(d, 4), blockBit(d, 5), blockBit(d, 6), blockBit(d, 7)}
+}
+
+// A halfBlock is a key's bits in four words of its first block. They are the same in
+// every layer, and the first four are enough to pass over nearly every one that lacks it.
+type halfBlock struct{ bit0, bit1, bit2, bit3 uint64 }
+
+func firstHalf(d Digest) halfBlock {
+	return halfBlock{blockBit(d, 0), blockBit(d, 1), blockBit(d, 2), blockBit(d, 3)}
+}
+
+func (h halfBlock) missingFrom(b []uint64) uint64 {
+	return missing(&b[3], h.bit3) | missing(&b[2], h.bit2) | missing(&b[1], h.bit1) | missing(&b[0], h.bit0)
+}
+
+// markHeld sets found[i] if a layer has digests[i], of which there are at most
+// putsPerLock. It takes one layer at a time, so that the cache misses overlap.
+func (l layers) markHeld(digests []Digest, found []bool) {
+	var halves [putsPerLock]halfBlock
+	for i, d := range digests {
+		halves[i] = firstHalf(d)
+	}
+	for n, layer := range l {
+		for candidates := layer.candidates(digests, &halves); candidates != 0; candidates &= candidates - 1 {
+			i := bits.TrailingZeros64(candidates)
+			found[i] = found[i] || l[n:n+1].has(digests[i])
+		}
+	}
+}
+
+// candidates returns a bit for each digest whose halfBlock the layer has.
+func (l *layer) candidates(digests []Digest, halves *[putsPerLock]halfBlock) (mask uint64) {
+	if l.scheme != blocked {
+		return 1<<uint(len(digests)) - 1
+	}
+	words := l.words
+	prefetchBlocks(words, digests)
+	for i, d := range digests {
+		start := blockStart(d, len(words))
+		var isCandidate uint64
+		if halves[i].missingFrom(words[start:start+4:start+4]) == 0 {
+			isCandidate = 1 // with no branch to mispredict
+		}
+		mask |= isCandidate << (uint(i) & 63)
+	}
+	return mask
+}
+
+// prefetchBlocks brings each digest's block into the cache. It loads one word of
+// each and nothing else, so that many misses are in flight at once.
+func prefetchBlocks(words []uint64, digests []Digest) {
+	const smallLayer = 64 << 10 / 8 // which stays in the cache
+	if len(words) <= smallLayer {
+		return
+	}
+	var starts [putsPerLock]uint64
+	for i, d := range digests {
+		starts[i] = blockStart(d, len(words))
+	}
+	for _, start := range starts[:len(digests)] {
+		atomic.LoadUint64(&words[start])
+	}
 }
 
 func blockBit(d Digest, word uint) uint64 { return 1 << (blockProbe(d, word) & 63) }
@@ -132,16 +188,19 @@ func (l *layer) hasLaterBlocks(d Digest) bool {
 
 func missing(word *uint64, bit uint64) uint64 { return bit &^ atomic.LoadUint64(word) }
 
-// prefetch brings each digest's first block in each large layer into the cache,
-// so that the misses overlap.
-func (l layers) prefetch(digests []Digest) {
-	for _, layer := range l {
-		if layer.scheme != blocked || len(layer.words) <= cachedWords/4 {
-			continue
+// prefetch brings every block that putting the digests will set into the cache.
+func (l *layer) prefetch(digests []Digest) {
+	if l.scheme != blocked || len(l.words) <= cachedWords/4 {
+		return
+	}
+	prefetchBlocks(l.words, digests)
+	var room [putsPerLock]Digest
+	later := room[:copy(room[:], digests)]
+	for i := blockWords; i < int(l.hashes); i += blockWords {
+		for j, d := range later {
+			later[j] = nextBlock(d)
 		}
-		for _, d := range digests {
-			atomic.LoadUint64(&layer.block(d)[0])
-		}
+		prefetchBlocks(l.words, later)
 	}
 }
 

@@ -518,3 +518,25 @@ func TestAScalableFilterRefusesAClock(t *testing.T) {
 	_, err := NewScalableFilter(10, 0.01, WithClock(time.Now))
 	wantError(t, err, ErrInvalidArgument, "WithClock", "NewScalableFilter")
 }
+
+// The layers are large enough for every kind of prefetch.
+func TestBatchesInLargeLayersEqualSingleCalls(t *testing.T) {
+	clock := newClock()
+	single, batched := newRotating(t, 200000, 1e-9, clock), newRotating(t, 200000, 1e-9, clock)
+	keys := make([]int64, 3000)
+	added, found := make([]bool, len(keys)), make([]bool, len(keys))
+	for round := 0; round < 3; round++ {
+		for i := range keys {
+			keys[i] = int64(1000*round + i%2000)
+		}
+		must(t, batched.MightContainBatch(keys, found))
+		must(t, batched.PutIfAbsentBatch(keys, added))
+		for i, k := range keys {
+			if i < 2000 && single.MightContain(k) != found[i] || single.PutIfAbsent(k) != added[i] {
+				t.Fatalf("round %d: key %d gets another answer", round, i)
+			}
+		}
+		wantBytes(t, marshal(t, batched), marshal(t, single))
+		clock.advance(window)
+	}
+}

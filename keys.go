@@ -314,7 +314,8 @@ const (
 	// most have been dropped. A uint8 indexes them.
 	batchSize = 256
 
-	// putsPerLock keys take a few microseconds, and their words fit in the cache.
+	// putsPerLock keys take a few microseconds, and their words fit in the cache. A
+	// uint64 has a bit for each.
 	putsPerLock = 64
 )
 
