@@ -111,6 +111,7 @@ type block struct {
 	name      string // "" for the command's arguments
 	data      []byte
 	firstLine int
+	isLast    bool
 	unnamed   bool // whether it may be from a table, for all that its name says
 
 	// A table's reader fills in records. For any other input, split does.
@@ -132,6 +133,7 @@ func (k *keyFormat) newBlock(in *input, firstLine int) *block {
 	b.name = in.name
 	b.unnamed = in.unnamed
 	b.firstLine = firstLine
+	b.isLast = false
 	b.isSplit = false
 	b.data = b.data[:0]
 	b.records = b.records[:0]
@@ -187,6 +189,7 @@ func (k *keyFormat) readLines(in *input, emit func(*block) error) error {
 		n, err := in.Read(b.data[start:cap(b.data)])
 		b.data = b.data[:start+n]
 		if err == io.EOF {
+			b.isLast = true
 			return emit(b)
 		}
 		if err != nil {

@@ -15,7 +15,7 @@ import (
 type fieldSplitter struct {
 	separator []byte
 
-	// In TSV a row is one line. A quote that the line does not close is text.
+	// With oneLine, a quote that its line does not close is text.
 	oneLine bool
 
 	fields [][]byte

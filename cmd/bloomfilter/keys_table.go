@@ -112,6 +112,9 @@ func (t *table) parseRow(b *block, data []byte) (size int, err error) {
 		return len(line), nil
 	}
 	r := t.splitter.split(data)
+	if t.splitter.oneLine && r.strayQuote >= 0 && t.width > 1 && bytes.Count(line, []byte(`"`))%2 == 1 {
+		r = t.splitAfterOpenQuote(r, data, b.isLast)
+	}
 	if r.size == 0 {
 		return 0, nil
 	}
@@ -138,6 +141,31 @@ func (t *table) parseRow(b *block, data []byte) (size int, err error) {
 	t.dataRows++
 	b.records = append(b.records, record{text: text, key: key, line: t.line})
 	return r.size, nil
+}
+
+// splitAfterOpenQuote judges a line of TSV that does not close a quote. Most programs
+// mean that as text, but a spreadsheet means a cell with a line break. The row is
+// taken in that way only if it is then whole, and its later lines are not rows themselves.
+func (t *table) splitAfterOpenQuote(oneLine row, data []byte, isLast bool) row {
+	isRow := func(line []byte) bool { return bytes.Count(line, t.splitter.separator)+1 >= t.width }
+	next, _ := cutLine(data[oneLine.size:])
+	if isRow(next) {
+		return oneLine
+	}
+	joined := (&fieldSplitter{separator: t.splitter.separator}).split(data)
+	if joined.size == 0 && !isLast {
+		return row{} // until more lines come
+	}
+	if joined.size == 0 || joined.strayQuote >= 0 || len(joined.fields) != t.width {
+		return oneLine
+	}
+	for rest := data[oneLine.size:joined.size]; len(rest) > 0; {
+		next, rest = cutLine(rest)
+		if isRow(next) {
+			return oneLine
+		}
+	}
+	return joined
 }
 
 // addKeyless adds a title, a comment or a blank row.
@@ -180,11 +208,11 @@ func (t *table) checkQuotes(r row, text []byte) error {
 		}
 		return nil
 	}
-	// A spreadsheet writes a cell with a line break like that too. Its lines then lack fields.
+
 	inDoubt := t.afterOpenQuote || r.strayQuote >= 0
 	t.afterOpenQuote = r.strayQuote >= 0
 	if len(r.fields) != t.width && (inDoubt || len(r.fields) < t.width && bytes.Count(text, t.splitter.separator) >= len(r.fields)) {
-		return fmt.Errorf("the row has %d fields for %d, and quotes may have joined or cut it; in TSV a field must have no tab or line break, so save the file as CSV", len(r.fields), t.width)
+		return fmt.Errorf("the row has %d fields for %d, and quotes may have joined or cut it; save the file as CSV, in which quotes have one meaning", len(r.fields), t.width)
 	}
 	return nil
 }

@@ -27,6 +27,8 @@ func TestTablesAsPeopleSaveThemGiveTheSameSnapshot(t *testing.T) {
 		{"k.txt", "# blocked\r\na@x\r\n#\r\nb, \"c\"\r\n", "-comment #"},
 		{"k.tsv", "title\temail\n\"Heroes\ta@x\nbar 12\"\tb, \"c\"\n", "-column email"},
 		{"k.tsv", "12\" vinyl\ta@x\n\"so\" it goes\tb, \"c\"\n", "-field 2"},
+		{"k.tsv", "email\tnote\tn\na@x\t\"two\nlines\"\t1\nb, \"c\"\t2\t\"three\n\nlines\"\n", "-column email"},
+		{"k.tsv", "email\tnote\na@x\t\"Heroes\nb, \"c\"\t\"Low", "-column email"},
 		{"k.csv", "2023,2024\n1,a@x\n2,\"b, \"\"c\"\"\"\n", "-column 2024"},
 	} {
 		args := append([]string{"build", "-o", "-", namedFile(t, c.name, c.content)}, strings.Fields(c.flags)...)
@@ -61,11 +63,10 @@ func TestBadTablesSayWhatToDo(t *testing.T) {
 	}
 }
 
-func TestATSVCellWithALineBreakIsRefused(t *testing.T) {
+func TestTSVQuotesThatCanBeReadInTwoWaysAreRefused(t *testing.T) {
 	for content, line := range map[string]string{
-		"key\tnote\na\t\"two\nlines\"\n":       "k.tsv:3: ",
-		"key\tnote\tn\na\t\"two\nlines\"\t1\n": "k.tsv:2: ",
-		"key\tnote\n\"Heroes\tbar 12\"\n":      "k.tsv:2: ",
+		"key\tnote\na\t\"Heroes\nb\nc\tbar 12\"\n": "k.tsv:3: ",
+		"key\tnote\n\"Heroes\tbar 12\"\n":          "k.tsv:2: ",
 	} {
 		invoke("", "build", "-o", "-", "-column", "key", namedFile(t, "k.tsv", content)).want(t, 2, line, "save the file as CSV")
 	}
