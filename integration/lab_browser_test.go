@@ -39,6 +39,7 @@ func startLab(t *testing.T) lab {
 
 type labResult struct {
 	Policies []struct {
+		Policy   string
 		GoCall   string `json:"go_call"`
 		Measured labCounts
 		Timeline []struct{ Measured labCounts }
@@ -47,9 +48,10 @@ type labResult struct {
 
 type labCounts struct {
 	Dropped       int
-	MissedRepeats int `json:"missed_repeats"`
-	BackendReads  int `json:"backend_reads"`
-	PeakMemory    int `json:"peak_memory_bytes"`
+	ObservedRate  float64 `json:"observed_rate"`
+	MissedRepeats int     `json:"missed_repeats"`
+	BackendReads  int     `json:"backend_reads"`
+	PeakMemory    int     `json:"peak_memory_bytes"`
 }
 
 // simulate asks the API, which is what the page must agree with.

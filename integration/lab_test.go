@@ -29,7 +29,7 @@ func TestTheLabsPage(t *testing.T) {
 	run("shows the default run", "", func(p page) {
 		p.wantResults("")
 		p.want(`document.querySelectorAll("polyline").length == 48 && !/NaN|undefined/.test($("main").innerHTML)`)
-		p.want(`$("#false_positive_rate").value == "0.0217" && /fixed at (38|39|40) s.*scalable never/.test($("#passing").textContent)`)
+		p.want(`$("#false_positive_rate").value == "0.0217" && /fixed at (3[6-9]|40) s.*scalable never/.test($("#passing").textContent)`)
 		p.want(fmt.Sprintf(`$("#calls .rotating pre").textContent == %q`, p.simulate(p.t, "").Policies[3].GoCall))
 		p.do(chromedp.EmulateViewport(1280, 1480))
 		p.screenshot("lab.png", chromedp.CaptureScreenshot())

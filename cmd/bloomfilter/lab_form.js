@@ -10,10 +10,15 @@ let following; // the fields whose values come from the result, and not from the
 let shown; // the scenario on screen
 let running; // { scenario, controller }
 let pause; // a timer, while the user is typing
+let typedIn; // the field that the user is typing in
+let editRecorded; // whether that edit has its entry in the history
 const finished = new Map(); // the latest results, by scenario
 
 function parseNumber(text) {
-  const plain = text.trim().toLowerCase().replace(/^[1-9]\d{0,2}(,\d{3})+$/, (grouped) => grouped.replaceAll(",", "")).replace(/(\d)_(?=\d)/g, "$1");
+  const plain = text.trim().toLowerCase()
+    .replace(/^[1-9]\d{0,2}(,\d{3})+$/, (grouped) => grouped.replaceAll(",", ""))
+    .replace(",", ".") // any other comma is a decimal one
+    .replace(/(\d)_(?=\d)/g, "$1");
   const [, number, suffix] = plain.match(/^(\d+\.?\d*|\.\d+)\s*(e[+-]?\d+|[kmg%]|)$/) ?? [];
   return Number(number + ({ k: "e3", m: "e6", g: "e9", "%": "e-2" }[suffix] ?? suffix));
 }
@@ -24,29 +29,63 @@ function readField({ value, name, dataset }) {
   return n >= dataset.min && n <= dataset.max && (Number.isInteger(n) || !("whole" in dataset)) ? n : NaN;
 }
 
-// readForm returns the form's scenario, or says beside each bad field why there is none.
+// readForm returns the form's scenario, or null if a field is bad. It marks each bad
+// field, unless the user is still typing in it.
 function readForm() {
   const query = new URLSearchParams();
   let valid = true;
   for (const field of fields) {
     const follows = following.includes(field);
     const bad = !follows && Number.isNaN(readField(field));
+    const marked = bad && field !== typedIn;
     field.classList.toggle("follows", follows);
-    field.setAttribute("aria-invalid", bad);
-    byId(`${field.name}-problem`).textContent = bad ? `${field.labels[0].textContent} must be ${field.dataset.range}.` : "";
+    field.setAttribute("aria-invalid", marked);
+    byId(`${field.name}-problem`).textContent = marked ? `${field.labels[0].textContent} must be ${field.dataset.range}.` : "";
     if (!follows) query.set(field.name, readField(field));
     valid &&= !bad;
   }
   return valid ? query.toString() : null;
 }
 
+const firstMarked = () => fields.find((field) => field.getAttribute("aria-invalid") === "true");
+
+// setFollowing blanks the fields that follow, until a result gives their values.
+function setFollowing(list) {
+  following = list;
+  for (const field of following) field.value = "";
+}
+
+// fillFollowing leaves alone the field that has the focus, since the user may be about to type.
+function fillFollowing(result) {
+  const values = { ...result.config, [rateField.name]: result.planned_rate };
+  for (const field of following) {
+    if (field !== document.activeElement) field.value = values[field.name];
+  }
+}
+
+// linkProblem says what the form would have to drop from a link's query.
+function linkProblem(query) {
+  for (const name of query.keys()) {
+    if (!fields.some((field) => field.name === name)) return `has \u201c${name}\u201d, which is not a parameter`;
+    if (query.getAll(name).length > 1) return `gives ${name} more than once`;
+  }
+  if (query.has(rateField.name) && sizeFields.some((field) => query.has(field.name))) return "gives both a rate and the bits or hashes";
+}
+
 function fillForm(query) {
   for (const field of fields) field.value = query.get(field.name) ?? field.defaultValue;
   const byRate = query.has(rateField.name) || (rateField.value !== "" && !sizeFields.some((field) => query.has(field.name)));
-  following = byRate ? sizeFields : [rateField];
+  setFollowing(byRate ? sizeFields : [rateField]);
+  endEdit();
+}
+
+function endEdit() {
+  typedIn = undefined;
+  editRecorded = false;
 }
 
 function setStatus(text, state, progress) {
+  if (!shown) byId("summary").textContent = text;
   byId("status").textContent = text;
   byId("status").className = state;
   byId("cancel").hidden = byId("progress").hidden = state !== "running";
@@ -56,14 +95,14 @@ function setStatus(text, state, progress) {
 function markStale(stale) {
   document.body.classList.toggle("stale", stale);
   byId("outdated").hidden = !stale || !shown;
+  for (const button of byId("calls").querySelectorAll("button")) button.disabled = stale;
 }
 
 function show(scenario) {
   const result = finished.get(scenario);
   if (scenario !== shown) render(result);
   shown = scenario;
-  const values = { ...result.config, [rateField.name]: result.planned_rate };
-  for (const field of following) field.value = values[field.name];
+  fillFollowing(result);
   markStale(false);
   setStatus("", "done");
 }
@@ -96,6 +135,7 @@ async function simulate(scenario, signal) {
   for await (const line of linesOf(response)) {
     const message = JSON.parse(line);
     if (message.policies) return message;
+    if (message.error) throw new Error(message.error);
     signal.throwIfAborted();
     setStatus(`Running\u2026 ${whole(100 * message.progress)}%`, "running", message.progress);
   }
@@ -123,29 +163,59 @@ function review() {
   clearTimeout(pause);
   if (scenario !== running?.scenario) {
     stop();
-    setStatus(...(scenario ? ["", ""] : ["Correct the marked fields.", "error"]));
+    if (firstMarked()) setStatus("Correct the marked fields.", "error");
+    else setStatus(shown ? "" : "Press Run.", "");
   }
   markStale(scenario !== shown);
   return scenario;
 }
 
-// follow brings the address and the results into line with the form.
-function follow(record = "pushState") {
+// follow brings the address and the results into line with the form. One edit makes
+// one entry in the history, however many pauses it has.
+function follow(record = editRecorded ? "replaceState" : "pushState") {
   const scenario = review();
   if (!scenario) return;
-  if (location.search !== `?${scenario}`) history[record](null, "", `?${scenario}`);
+  if (location.search !== `?${scenario}`) {
+    history[record](null, "", `?${scenario}`);
+    editRecorded = typedIn !== undefined;
+  }
   if (finished.has(scenario)) show(scenario);
   else if (!running) start(scenario);
 }
 
+function openLink() {
+  const query = new URLSearchParams(location.search);
+  fillForm(query);
+  const problem = linkProblem(query);
+  if (!problem) return follow("replaceState");
+  stop();
+  readForm();
+  markStale(true);
+  setStatus(`The link ${problem}. Check the form, and press Run.`, "error");
+}
+
 byId("controls").addEventListener("input", ({ target }) => {
-  if (following.includes(target)) following = target === rateField ? sizeFields : [rateField];
+  if (target !== typedIn) editRecorded = false;
+  typedIn = target;
+  if (target === rateField) setFollowing(sizeFields);
+  if (sizeFields.includes(target)) setFollowing([rateField]);
   if (review()) pause = setTimeout(follow, 600);
+});
+byId("controls").addEventListener("focusout", ({ target }) => {
+  if (target === typedIn) {
+    follow(); // which does not wait for the pause
+    endEdit();
+    if (!readForm()) review();
+  } else if (byId("status").className === "done") {
+    fillFollowing(finished.get(shown));
+  }
 });
 byId("controls").addEventListener("submit", (event) => {
   event.preventDefault();
+  typedIn = undefined;
   follow();
-  fields.find((field) => field.getAttribute("aria-invalid") === "true")?.focus();
+  endEdit();
+  firstMarked()?.focus();
 });
 byId("defaults").addEventListener("click", () => {
   fillForm(new URLSearchParams());
@@ -155,10 +225,6 @@ byId("cancel").addEventListener("click", () => {
   stop();
   setStatus("Cancelled.", "");
 });
-for (const type of ["pageshow", "popstate"]) {
-  addEventListener(type, () => {
-    fillForm(new URLSearchParams(location.search));
-    follow("replaceState");
-  });
-}
+addEventListener("pageshow", openLink);
+addEventListener("popstate", openLink);
 addEventListener("pagehide", stop);

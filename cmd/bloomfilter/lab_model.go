@@ -29,7 +29,8 @@ func newModel(w workload, p policy) *model {
 }
 
 func (m *model) step(second int) sample {
-	switch active := m.filters[len(m.filters)-1]; {
+	active := m.filters[len(m.filters)-1]
+	switch {
 	case m.policy == scalable && active.keys >= active.bits/m.BitsPerItem*float64(m.LayerThresholdPercent)/100:
 		m.filters = append(m.filters, modelFilter{bits: 2 * active.bits})
 	case m.policy == rotating && second > 0 && second%m.generationSeconds() == 0:
@@ -42,7 +43,8 @@ func (m *model) step(second int) sample {
 	m.filters[len(m.filters)-1].keys += fresh
 
 	s := m.state()
-	s.ObservedRate, s.NewKeys = rate, round(fresh)
+	s.ObservedRate = rate
+	s.NewKeys = round(fresh)
 	if m.policy == verify {
 		s.BackendReads = round(repeats + fresh*rate)
 	} else {
@@ -63,7 +65,8 @@ func (m *model) state() sample {
 		setBits += f.bits * f.fill(m.HashFunctions)
 		s.EstimatedRate += (1 - s.EstimatedRate) * f.rate(m.HashFunctions)
 	}
-	s.Fill, s.MemoryBytes = setBits/bits, round(bits/8)
+	s.Fill = setBits / bits
+	s.MemoryBytes = round(bits / 8)
 	return s
 }
 

@@ -49,51 +49,74 @@ type decision struct {
 	VerifyMs  float64 `json:"verify_ms"` // simulated
 }
 
-func newReplay(w workload, p policy) (r *replay, err error) {
-	r = &replay{workload: w, stream: rand.New(rand.NewPCG(uint64(w.Seed), 1)), latency: rand.New(rand.NewPCG(uint64(w.Seed), 2))}
+func newReplay(w workload, p policy) (*replay, error) {
+	r := &replay{
+		workload: w,
+		stream:   rand.New(rand.NewPCG(uint64(w.Seed), 1)),
+		latency:  rand.New(rand.NewPCG(uint64(w.Seed), 2)),
+	}
 	r.next = r.firstKey()
-	clock := bloomfilter.WithClock(func() time.Time { return time.Unix(int64(r.second), 0) })
-	switch keys, rate := w.ExpectedItems, w.plannedRate(); {
-	case p == scalable:
-		keys = keys * w.LayerThresholdPercent / 100
-		r.filter, err = bloomfilter.NewScalableFilter(keys, rate)
-		r.call = fmt.Sprintf("NewScalableFilter(%d, %v)", keys, rate)
-	case p == rotating:
-		r.filter, err = bloomfilter.NewRotatingFilter(keys/2, rate, time.Duration(w.generationSeconds())*time.Second, clock)
-		r.call = fmt.Sprintf("NewRotatingFilter(%d, %v, %d*time.Second)", keys/2, rate, w.generationSeconds())
-	case w.FalsePositiveRate != 0:
-		r.filter, err = bloomfilter.NewBloomFilter(keys, rate)
-		r.call = fmt.Sprintf("NewBloomFilter(%d, %v)", keys, rate)
-	default:
-		r.filter, err = bloomfilter.NewBloomFilterWithSize(&bloomfilter.Murur128Mitz64{}, w.bits(), w.HashFunctions, bloomfilter.DefaultMaxSerializedSize)
-		r.call = fmt.Sprintf("NewBloomFilterWithSize(&bloomfilter.Murur128Mitz64{}, %d, %d, bloomfilter.DefaultMaxSerializedSize)", w.bits(), w.HashFunctions)
+	filter, call, err := r.newFilter(p)
+	if err != nil {
+		return nil, err
 	}
-	r.call = "filter, err := bloomfilter." + r.call
-	if p == verify && err == nil {
-		r.call += "\nverified, err := bloomfilter.NewVerifiedFilter(filter, lookup)"
-		r.verified, err = bloomfilter.NewVerifiedFilter(r.filter, func(_ context.Context, key any) (bool, error) {
-			return key.(int64) < r.next, nil
-		})
+	r.filter = filter
+	r.call = "filter, err := bloomfilter." + call
+	if p != verify {
+		return r, nil
 	}
+	r.call += "\nverified, err := bloomfilter.NewVerifiedFilter(filter, lookup)"
+	r.verified, err = bloomfilter.NewVerifiedFilter(r.filter, func(_ context.Context, key any) (bool, error) {
+		return key.(int64) < r.next, nil
+	})
 	return r, err
+}
+
+// newFilter returns a policy's filter, and the call that makes it.
+func (r *replay) newFilter(p policy) (f bloomfilter.Filter, call string, err error) {
+	keys := r.ExpectedItems
+	rate := r.plannedRate()
+	switch {
+	case p == scalable:
+		keys = keys * r.LayerThresholdPercent / 100
+		f, err = bloomfilter.NewScalableFilter(keys, rate)
+		call = fmt.Sprintf("NewScalableFilter(%d, %v)", keys, rate)
+	case p == rotating:
+		clock := bloomfilter.WithClock(func() time.Time { return time.Unix(int64(r.second), 0) })
+		f, err = bloomfilter.NewRotatingFilter(keys/2, rate, time.Duration(r.generationSeconds())*time.Second, clock)
+		call = fmt.Sprintf("NewRotatingFilter(%d, %v, %d*time.Second)", keys/2, rate, r.generationSeconds())
+	case r.FalsePositiveRate != 0:
+		f, err = bloomfilter.NewBloomFilter(keys, rate)
+		call = fmt.Sprintf("NewBloomFilter(%d, %v)", keys, rate)
+	default:
+		f, err = bloomfilter.NewBloomFilterWithSize(&bloomfilter.Murur128Mitz64{}, r.bits(), r.HashFunctions, bloomfilter.DefaultMaxSerializedSize)
+		call = fmt.Sprintf("NewBloomFilterWithSize(&bloomfilter.Murur128Mitz64{}, %d, %d, bloomfilter.DefaultMaxSerializedSize)", r.bits(), r.HashFunctions)
+	}
+	return f, call, err
+}
+
+func (r *replay) nextCandidate() int64 {
+	earlier := r.next - r.firstKey()
+	if r.stream.IntN(100) >= r.NewKeyPercent && earlier > 0 {
+		return r.firstKey() + r.stream.Int64N(earlier)
+	}
+	return r.next
 }
 
 // firstKey keeps keys below 2^53, where JavaScript's numbers are exact.
 func (r *replay) firstKey() int64 { return int64(r.Seed) << 21 }
 
-func (r *replay) step(ctx context.Context, second int) (s sample, err error) {
+func (r *replay) step(ctx context.Context, second int) (sample, error) {
 	r.second = second
 	var counts [missedRepeat + 1]int64
 	for range r.CandidatesPerSecond {
-		key, first := r.next, r.firstKey()
-		if r.stream.IntN(100) >= r.NewKeyPercent && key > first {
-			key = first + r.stream.Int64N(key-first)
-		}
+		key := r.nextCandidate()
 		v, err := r.decide(ctx, key)
 		if err != nil {
-			return s, err
+			return sample{}, err
 		}
-		if counts[v]++; counts[v] == 1 {
+		counts[v]++
+		if counts[v] == 1 {
 			r.record(key, v)
 		}
 		if key == r.next {
@@ -101,9 +124,11 @@ func (r *replay) step(ctx context.Context, second int) (s sample, err error) {
 		}
 	}
 	stats := r.filter.Stats()
-	s = sample{Fill: stats.FillRatio, EstimatedRate: stats.EstimatedFPP, Layers: stats.Layers, Generation: stats.Generation, MemoryBytes: stats.Bytes}
+	s := sample{Fill: stats.FillRatio, EstimatedRate: stats.EstimatedFPP, Layers: stats.Layers, Generation: stats.Generation, MemoryBytes: stats.Bytes}
 	falsePositives := counts[droppedNew] + counts[rescuedNew]
-	s.NewKeys, s.Dropped, s.MissedRepeats = counts[acceptedNew]+falsePositives, counts[droppedNew], counts[missedRepeat]
+	s.NewKeys = counts[acceptedNew] + falsePositives
+	s.Dropped = counts[droppedNew]
+	s.MissedRepeats = counts[missedRepeat]
 	s.ObservedRate = float64(falsePositives) / float64(max(1, s.NewKeys))
 	if r.verified != nil {
 		s.BackendReads = counts[rejectedRepeat] + counts[rescuedNew]
@@ -117,7 +142,8 @@ func (r *replay) decide(ctx context.Context, key int64) (_ verdict, err error) {
 	if r.verified != nil {
 		seen, err = r.verified.Contains(ctx, boxed)
 	}
-	isNew, maybeHeld := key == r.next, !r.filter.Put(boxed)
+	isNew := key == r.next
+	maybeHeld := !r.filter.Put(boxed)
 	if r.verified == nil {
 		seen = maybeHeld
 	}
@@ -138,7 +164,8 @@ func (r *replay) decide(ctx context.Context, key int64) (_ verdict, err error) {
 func (r *replay) record(key int64, v verdict) {
 	d := decision{Second: r.second + 1, Key: key, Verdict: v, Authority: "filter"}
 	if r.verified != nil && v != acceptedNew {
-		d.Authority, d.VerifyMs = "backend", math.Round(100*r.latencyMs(r.latency.NormFloat64()))/100
+		d.Authority = "backend"
+		d.VerifyMs = math.Round(100*r.latencyMs(r.latency.NormFloat64())) / 100
 	}
 	r.samples[v] = d
 }

@@ -6,7 +6,6 @@ package main
 import (
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
 )
 
@@ -92,16 +91,10 @@ var policies = []policy{fixed, verify, scalable, rotating}
 func simulate(ctx context.Context, w workload, done *atomic.Int64) (simulation, error) {
 	outcomes := make([]outcome, len(policies))
 	errs := make([]error, len(outcomes))
-	var wg sync.WaitGroup
-	for i := range outcomes {
-		wg.Add(1)
-		go func() {
-			defer wg.Done()
-			outcomes[i].Policy = policies[i]
-			errs[i] = outcomes[i].run(ctx, w, done)
-		}()
-	}
-	wg.Wait()
+	inParallel(len(outcomes), func(i int) {
+		outcomes[i].Policy = policies[i]
+		errs[i] = outcomes[i].run(ctx, w, done)
+	})
 	return simulation{w, w.plannedRate(), outcomes}, errors.Join(errs...)
 }
 
@@ -117,7 +110,8 @@ func (o *outcome) run(ctx context.Context, w workload, done *atomic.Int64) error
 			return err
 		}
 		m := moment{second + 1, model.step(second), measured}
-		m.Model.VerifySeconds, m.Measured.VerifySeconds = w.verifySeconds(m.Model.BackendReads), w.verifySeconds(measured.BackendReads)
+		m.Model.VerifySeconds = w.verifySeconds(m.Model.BackendReads)
+		m.Measured.VerifySeconds = w.verifySeconds(measured.BackendReads)
 		if o.PassesRateAt == 0 && measured.EstimatedRate > w.plannedRate() {
 			o.PassesRateAt = m.Second
 		}
@@ -126,6 +120,7 @@ func (o *outcome) run(ctx context.Context, w workload, done *atomic.Int64) error
 		o.Measured.add(m.Measured)
 		o.Timeline = append(o.Timeline, m)
 	}
-	o.GoCall, o.Decisions = replay.call, replay.decisions()
+	o.GoCall = replay.call
+	o.Decisions = replay.decisions()
 	return nil
 }

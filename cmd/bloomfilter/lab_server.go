@@ -5,7 +5,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed"
@@ -138,43 +137,69 @@ func (s *labServer) serveRun(w http.ResponseWriter, r *http.Request) {
 	// The run gives up its turn however slowly its client reads, and the client
 	// cannot queue another behind it.
 	w.Header().Set("Connection", "close")
-	var result simulation
-	var done atomic.Int64
-	finished := make(chan error, 1)
+	run := &labRun{seconds: len(policies) * work.RunSeconds, finished: make(chan struct{})}
 	go func() {
-		var err error
-		result, err = simulate(r.Context(), work, &done)
+		run.result, run.err = simulate(r.Context(), work, &run.secondsDone)
 		<-s.runs
-		finished <- err
+		close(run.finished)
 	}()
+	if r.Header.Get("Accept") == progressType {
+		run.replyWithProgress(w)
+	} else {
+		run.reply(w)
+	}
+}
 
-	var ticks <-chan time.Time
-	if w.Header().Set("Content-Type", "application/json"); r.Header.Get("Accept") == progressType {
-		w.Header().Set("Content-Type", progressType)
-		ticker := time.NewTicker(progressInterval)
-		defer ticker.Stop()
-		ticks = ticker.C
+// A labRun is a simulation that is under way.
+type labRun struct {
+	seconds     int // of all policies together
+	secondsDone atomic.Int64
+
+	finished chan struct{} // closed once the rest is set
+	result   simulation
+	err      error
+}
+
+func (run *labRun) reply(w http.ResponseWriter) {
+	<-run.finished
+	if run.err != nil {
+		http.Error(w, run.err.Error(), http.StatusInternalServerError)
+		return
 	}
-	response := http.NewResponseController(w)
-	send := func(value any) error {
-		response.SetWriteDeadline(time.Now().Add(writeTimeout))
-		return cmp.Or(json.NewEncoder(w).Encode(value), response.Flush())
-	}
+	w.Header().Set("Content-Type", "application/json")
+	sendLine(w, run.result)
+}
+
+// replyWithProgress ends with the result or an error. The status has gone by then.
+func (run *labRun) replyWithProgress(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", progressType)
+	ticker := time.NewTicker(progressInterval)
+	defer ticker.Stop()
 	for {
 		select {
-		case <-ticks:
-			if send(map[string]float64{"progress": float64(done.Load()) / float64(len(policies)*work.RunSeconds)}) != nil {
+		case <-ticker.C:
+			share := float64(run.secondsDone.Load()) / float64(run.seconds)
+			if err := sendLine(w, map[string]float64{"progress": share}); err != nil {
 				return
 			}
-		case err := <-finished:
-			if err != nil {
-				http.Error(w, err.Error(), http.StatusInternalServerError)
+		case <-run.finished:
+			if run.err != nil {
+				sendLine(w, map[string]string{"error": run.err.Error()})
 			} else {
-				send(result)
+				sendLine(w, run.result)
 			}
 			return
 		}
 	}
+}
+
+func sendLine(w http.ResponseWriter, value any) error {
+	response := http.NewResponseController(w)
+	response.SetWriteDeadline(time.Now().Add(writeTimeout))
+	if err := json.NewEncoder(w).Encode(value); err != nil {
+		return err
+	}
+	return response.Flush()
 }
 
 func (w workload) withQuery(query string) (workload, error) {

@@ -39,8 +39,8 @@ func TestServerRoutesAndRefusals(t *testing.T) {
 	wantContent(t, get(smallRun).want(t, 200).out, invoke("", "lab", "-json", "-candidates-per-second", "100", "-run-seconds", "20").out)
 	get("/nothing").want(t, 404)
 	request(context.Background(), s, "POST", "localhost", smallRun).want(t, 405)
-	for _, value := range []string{"0", "13", "", "1.5", "x", "2&hash_functions=3"} {
-		get("/api/simulate?hash_functions="+value).want(t, 400, "hash_functions", "from 1 to 12")
+	for _, value := range []string{"0", "31", "", "1.5", "x", "2&hash_functions=3"} {
+		get("/api/simulate?hash_functions="+value).want(t, 400, "hash_functions", "from 1 to 30")
 	}
 	get("/api/simulate?typo=1").want(t, 400, "typo")
 	get("/api/simulate?seed=%zz").want(t, 400, "%zz")
@@ -103,4 +103,12 @@ func TestARunOutlastsTheServersTimeouts(t *testing.T) {
 	must(t, err)
 	defer response.Body.Close()
 	must(t, json.NewDecoder(response.Body).Decode(new(map[string]any)))
+}
+
+func TestARunThatFailsAfterItsProgressSendsNoSecondStatus(t *testing.T) {
+	run := &labRun{seconds: 1, finished: make(chan struct{}), err: context.Canceled}
+	time.AfterFunc(progressInterval*3/2, func() { close(run.finished) })
+	w := httptest.NewRecorder()
+	run.replyWithProgress(w)
+	result{status: w.Code, out: w.Body.String()}.want(t, 200, `{"error":"context canceled"}`)
 }

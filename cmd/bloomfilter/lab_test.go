@@ -71,7 +71,7 @@ func TestTheSameParametersGiveTheSameBytes(t *testing.T) {
 func TestEveryCornerOfTheFilterParametersRuns(t *testing.T) {
 	for corner := range 32 {
 		pick := func(bit, low, high int) int { return []int{low, high}[corner>>bit&1] }
-		w := workload{100, pick(0, 10, 99), 10000, 0, float64(pick(1, 2, 24)), pick(2, 1, 12), 20, pick(3, 10, 120), pick(4, 40, 90), 1, 1}
+		w := workload{100, pick(0, 10, 99), 10000, 0, float64(pick(1, 2, 48)), pick(2, 1, 30), 20, pick(3, 10, 120), pick(4, 40, 90), 1, 1}
 		s, err := simulate(context.Background(), w, new(atomic.Int64))
 		must(t, err)
 		_, err = json.Marshal(s) // refuses NaN and infinities

@@ -13,8 +13,13 @@ const formatter = (options) => new Intl.NumberFormat("en", options).format;
 const whole = formatter({ maximumFractionDigits: 0 });
 const compact = formatter({ notation: "compact", maximumSignificantDigits: 3 });
 const digits = formatter({ maximumSignificantDigits: 3 });
-const small = (n) => (n > 0 && n < 0.001 ? n.toExponential(1) : digits(n));
-const percent = (share) => `${small(100 * share)}%`;
+const rough = formatter({ notation: "compact", maximumSignificantDigits: 2 });
+
+function percent(share) {
+  if (share === 0 || share >= 1e-5) return `${digits(100 * share)}%`;
+  return share >= 1e-12 ? `1 in ${rough(1 / share)}` : "nearly 0";
+}
+
 const MiB = 2 ** 20;
 const mebibytes = (bytes) => `${digits(bytes / MiB)} MiB`;
 const duration = (seconds) => (seconds < 600 ? `${digits(seconds)} s` : seconds < 7200 ? `${digits(seconds / 60)} min` : `${digits(seconds / 3600)} h`);
@@ -34,10 +39,10 @@ const columns = [
 // A chart's format is for its axis, and exact for a chosen second.
 const charts = [
   { title: "False positives among new keys", field: "observed_rate", format: percent, exact: percent, isRate: true },
-  { title: "New keys dropped so far", field: "dropped", format: compact, exact: whole, running: true },
+  { title: "New keys dropped so far", field: "dropped", format: compact, exact: whole, isCount: true, running: true },
   { title: "Memory", field: "memory_bytes", format: mebibytes, exact: (bytes) => `${whole(bytes)} B`, unit: MiB },
-  { title: "Backend reads a second", field: "backend_reads", format: compact, exact: whole },
-  { title: "Repeats let through so far", field: "missed_repeats", format: compact, exact: whole, running: true },
+  { title: "Backend reads a second", field: "backend_reads", format: compact, exact: whole, isCount: true },
+  { title: "Repeats let through so far", field: "missed_repeats", format: compact, exact: whole, isCount: true, running: true },
   { title: "Share of bits set", field: "fill", format: percent, exact: percent },
 ];
 
@@ -64,19 +69,46 @@ function card({ policy, measured }, _, policies) {
 }
 
 // ticks returns round values from 0 to at least highest.
-function ticks(highest, unit = 1) {
-  const rough = (highest || 4) / unit / 4;
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = unit * power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+function ticks(highest, { unit = 1, isCount }) {
+  const leastStep = Math.max(highest / unit / 4, isCount ? 1 : Number.MIN_VALUE);
+  const power = 10 ** Math.floor(Math.log10(leastStep));
+  const step = unit * power * [1, 2, 5, 10].find((factor) => factor * power >= leastStep);
   return Array.from({ length: Math.max(1, Math.ceil(highest / step)) + 1 }, (_, i) => i * step);
 }
 
 // labels lists a text for each policy, in its colour.
 const labels = (list, text) => list.flatMap((item) => [html("span", { class: item.policy }, text(item)), " "]);
 
+// passing says when each policy's line in the chart first goes above the planned rate.
+function passing({ policies, config, planned_rate: planned }) {
+  const when = ({ policy, timeline }) => {
+    const moment = timeline.find(({ measured }) => measured.observed_rate > planned);
+    return `${policy} ${moment ? `at ${moment.second} s` : "never"}`;
+  };
+  const keysEachSecond = policies[0].measured.new_keys / config.run_seconds;
+  const isCoarse = keysEachSecond * planned < 100;
+  return html("p", { id: "passing" },
+    `Passes the ${config.false_positive_rate ? "requested" : "planned"} ${percent(planned)} (dotted): `, labels(policies, when),
+    isCoarse ? html("small", {}, `One false positive in a second is ${percent(1 / keysEachSecond)}, so chance alone can pass it.`) : []);
+}
+
+// onPoint calls choose with the place that is pointed at. A finger must tap or slide
+// sideways, because it may only be scrolling the page.
+function onPoint(plot, choose) {
+  let landing;
+  plot.addEventListener("pointerdown", (event) => (landing = event));
+  plot.addEventListener("click", choose);
+  plot.addEventListener("pointermove", (event) => {
+    const slidesSideways = () => Math.abs(event.clientX - landing.clientX) > 10 + Math.abs(event.clientY - landing.clientY);
+    if (event.pointerType !== "touch" || slidesSideways()) choose(event);
+  });
+}
+
 // chart returns a figure, and a function that shows its values at a second.
 // The figure calls choose with the second that the user points at.
-function chart({ title, field, format, exact, running, unit, isRate }, { policies, config, planned_rate: requested }, choose) {
+function chart(spec, result, choose) {
+  const { title, field, format, exact, running, isRate } = spec;
+  const { policies, config, planned_rate: planned } = result;
   // Verify goes first and wide, because fixed often lies exactly on it.
   const order = [...policies].sort((a, b) => (b.policy === "verify") - (a.policy === "verify"));
   const series = ["measured", "model"].flatMap((kind) =>
@@ -85,28 +117,26 @@ function chart({ title, field, format, exact, running, unit, isRate }, { policie
       return { policy, kind, values: timeline.map((m) => (total = m[kind][field] + (running ? total : 0))) };
     }),
   );
-  const levels = ticks(Math.max(isRate ? requested : 0, ...series.flatMap((s) => s.values)), unit);
+  const levels = ticks(Math.max(isRate ? planned : 0, ...series.flatMap((s) => s.values)), spec);
   const x = (second) => 58 + (290 * second) / config.run_seconds;
   const y = (value) => 150 - (140 * value) / levels.at(-1);
   const across = (value, attributes) => svg("line", { x1: x(0), x2: x(config.run_seconds), y1: y(value), y2: y(value), ...attributes });
 
   const cursor = svg("line", { class: "cursor", y1: y(0), y2: y(levels.at(-1)) });
-  const plot = svg("svg", { viewBox: "0 0 360 182", tabindex: 0, role: "slider", "aria-label": title, "aria-valuemin": 1, "aria-valuemax": config.run_seconds },
+  const plot = svg("svg", { id: `chart-${field}`, viewBox: "0 0 360 182", tabindex: 0, role: "slider", "aria-label": title, "aria-valuemin": 1, "aria-valuemax": config.run_seconds },
     levels.map((level) => [across(level), svg("text", { x: x(0) - 5, y: y(level) + 4, "text-anchor": "end" }, format(level))]),
     [0, 1, 2, 3, 4].map((quarter) => Math.round((quarter * config.run_seconds) / 4))
       .map((second) => svg("text", { x: x(second), y: 165, "text-anchor": "middle" }, whole(second))),
     svg("text", { x: x(config.run_seconds / 2), y: 179, "text-anchor": "middle" }, "seconds"),
     series.map(({ policy, kind, values }) =>
       svg("polyline", { class: `${policy} ${kind}`, points: values.map((v, i) => `${x(i + 1).toFixed(1)},${y(v).toFixed(1)}`).join(" ") })),
-    isRate ? across(requested, { class: "requested" }) : [],
+    isRate ? across(planned, { class: "planned" }) : [],
     cursor,
   );
-  for (const type of ["pointerdown", "pointermove"]) {
-    plot.addEventListener(type, ({ clientX, clientY }) => {
-      const point = new DOMPoint(clientX, clientY).matrixTransform(plot.getScreenCTM().inverse());
-      choose((point.x - x(0)) / (x(1) - x(0)));
-    });
-  }
+  onPoint(plot, ({ clientX, clientY }) => {
+    const point = new DOMPoint(clientX, clientY).matrixTransform(plot.getScreenCTM().inverse());
+    choose((point.x - x(0)) / (x(1) - x(0)));
+  });
   plot.addEventListener("keydown", (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1, ArrowDown: -1, ArrowUp: 1, PageDown: -10, PageUp: 10, Home: -Infinity, End: Infinity }[event.key];
     if (!step || event.altKey || event.metaKey) return;
@@ -115,11 +145,9 @@ function chart({ title, field, format, exact, running, unit, isRate }, { policie
   });
 
   const readout = html("p", { class: "readout" });
-  const passing = html("p", { id: "passing" }, html("span", {}, `Passes the requested ${percent(requested)} (dotted):`), " ",
-    labels(policies, ({ policy, passes_rate_at: at }) => `${policy} ${at ? `at ${at} s` : "never"}`));
   const measured = (policy) => series.find((s) => s.policy === policy && s.kind === "measured").values;
   return {
-    figure: html("figure", {}, html("figcaption", {}, title), plot, readout, isRate ? passing : []),
+    figure: html("figure", {}, html("figcaption", {}, title), plot, readout, isRate ? passing(result) : []),
     show(second) {
       for (const end of ["x1", "x2"]) cursor.setAttribute(end, x(second));
       readout.replaceChildren(`At ${second} s: `, ...labels(policies, ({ policy }) => `${policy} ${exact(measured(policy)[second - 1])}`));
@@ -129,12 +157,27 @@ function chart({ title, field, format, exact, running, unit, isRate }, { policie
   };
 }
 
+let copyTimer;
+
+function resetCopyButtons() {
+  for (const button of byId("calls").querySelectorAll("button")) button.textContent = "Copy";
+}
+
 function call({ policy, go_call: code }) {
   const text = html("pre", {}, code);
-  const button = html("button", { type: "button", "aria-label": `Copy the call for ${policy}` }, "Copy");
+  const button = html("button", { type: "button", id: `copy-${policy}`, title: `Copy the call for ${policy}`, "aria-live": "polite" }, "Copy");
   button.addEventListener("click", async () => {
-    getSelection().selectAllChildren(text); // which still helps where the page may not use the clipboard
-    await navigator.clipboard?.writeText(code).then(() => (button.textContent = "Copied"), () => {});
+    let outcome = "Copied";
+    try {
+      await navigator.clipboard.writeText(code);
+    } catch {
+      getSelection().selectAllChildren(text);
+      outcome = "Not allowed: copy it by hand";
+    }
+    resetCopyButtons();
+    button.textContent = outcome;
+    clearTimeout(copyTimer);
+    copyTimer = setTimeout(resetCopyButtons, outcome === "Copied" ? 1500 : 6000);
   });
   return html("div", { class: policy }, html("b", {}, policy), text, button);
 }
@@ -147,23 +190,33 @@ function fillTable(id, titles, rows) {
   );
 }
 
+let chosenSecond = Infinity; // which outlasts a result; Infinity for the last
+
+// render replaces every chart and button, and gives the focus back to the one that had it.
 function render(result) {
   const { policies } = result;
+  const focused = document.activeElement.id;
+  byId("results").hidden = false;
+  byId("summary").className = "result";
   byId("summary").textContent = summary(result);
   byId("cards").replaceChildren(...policies.map(card));
   byId("legend").replaceChildren(
     ...labels(policies, ({ policy }) => `\u25a0 ${policy}`),
     ...["solid: measured", "dashed: textbook model", "point, touch or use the arrow keys for values"].flatMap((text) => [html("span", {}, text), " "]),
   );
-  const choose = (second) => drawn.forEach(({ show }) => show(Math.min(Math.max(Math.round(second), 1), result.config.run_seconds)));
+  const choose = (second) => {
+    chosenSecond = second;
+    for (const { show } of drawn) show(Math.min(Math.max(Math.round(second), 1), result.config.run_seconds));
+  };
   const drawn = charts.map((spec) => chart(spec, result, choose));
-  choose(Infinity);
+  choose(chosenSecond);
   byId("charts").replaceChildren(...drawn.map(({ figure }) => figure));
   byId("calls").replaceChildren(...policies.map(call));
   fillTable("totals", columns.map((c) => c.title), policies.map(({ policy, measured, model }) =>
     [policy, ...columns.map(({ field, format }) => [format(measured[field]), html("small", {}, format(model[field]))])]));
   fillTable("decisions", ["Second", "Key", "Verdict", "Decided by", "Verification (simulated)"], policies.flatMap(({ policy, decisions }) =>
     decisions.map((d) => [policy, whole(d.second), `${d.key}`, d.verdict, d.authority, `${d.verify_ms} ms`])));
+  if (focused) byId(focused).focus({ preventScroll: true });
 }
 
 function summary({ config, policies: [{ measured }] }) {

@@ -44,9 +44,9 @@ type parameter struct {
 func (w *workload) parameters() []parameter {
 	return []parameter{
 		{"expected_items", "Keys planned for", 10000, 5000000, &w.ExpectedItems, nil},
-		{"false_positive_rate", "False-positive rate", 1e-9, 0.3, nil, &w.FalsePositiveRate},
-		{"bits_per_item", "Bits for each key", 2, 24, nil, &w.BitsPerItem},
-		{"hash_functions", "Hash functions", 1, 12, &w.HashFunctions, nil},
+		{"false_positive_rate", "False positives (0.01 is 1%)", 1e-9, 0.3, nil, &w.FalsePositiveRate},
+		{"bits_per_item", "Bits for each key", 2, 48, nil, &w.BitsPerItem},
+		{"hash_functions", "Hash functions", 1, 30, &w.HashFunctions, nil},
 		{"candidates_per_second", "Keys a second", 100, 100000, &w.CandidatesPerSecond, nil},
 		{"new_key_percent", "New keys, %", 10, 99, &w.NewKeyPercent, nil},
 		{"run_seconds", "Run length, s", 20, 300, &w.RunSeconds, nil},
@@ -98,7 +98,8 @@ func (w workload) with(texts map[string]string) (workload, error) {
 		i := slices.IndexFunc(parameters, func(p parameter) bool { return p.Name == name })
 		if i < 0 {
 			return w, fmt.Errorf("unknown parameter %.50q", name)
-		} else if err := parameters[i].set(text); err != nil {
+		}
+		if err := parameters[i].set(text); err != nil {
 			return w, err
 		}
 	}
@@ -112,7 +113,8 @@ func (w workload) with(texts map[string]string) (workload, error) {
 		return w, nil
 	}
 	full, err := bloomfilter.Estimate(w.ExpectedItems, w.FalsePositiveRate)
-	w.BitsPerItem, w.HashFunctions = math.Round(100*float64(full.Bits)/float64(w.ExpectedItems))/100, full.HashFunctions
+	w.BitsPerItem = math.Round(100*float64(full.Bits)/float64(w.ExpectedItems)) / 100
+	w.HashFunctions = full.HashFunctions
 	return w, err
 }
 
@@ -127,8 +129,9 @@ func (w workload) plannedRate() float64 {
 	if w.FalsePositiveRate != 0 {
 		return w.FalsePositiveRate
 	}
-	rate, _ := strconv.ParseFloat(fmt.Sprintf("%.3g", modelFilter{float64(w.bits()), float64(w.ExpectedItems)}.rate(w.HashFunctions)), 64)
-	return rate
+	atPlan := modelFilter{float64(w.bits()), float64(w.ExpectedItems)}
+	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.3g", atPlan.rate(w.HashFunctions)), 64)
+	return min(rounded, 0.999) // no filter can be asked for 1
 }
 
 // Verification times are log-normal, with the workload's 99th percentile.
