@@ -186,7 +186,7 @@ func refreshRows(s *suite, client *redis.Client, size int) {
 				}
 				return timed(1, func() {
 					if must(f.Refresh(ctx, local)) != change {
-						check(errors.New("Refresh is wrong about a change"))
+						check(errors.New("the refresh is wrong about a change"))
 					}
 				})
 			}
