@@ -148,6 +148,13 @@ func (b *block) release() {
 	}
 }
 
+// makeRoomForRecords saves growing them step by step, which doubles the time for a
+// small file.
+func (b *block) makeRoomForRecords() {
+	lines := bytes.Count(b.data, []byte("\n")) + 1
+	b.records = slices.Grow(b.records, lines)
+}
+
 func (k *keyFormat) argumentBlock(args []string) *block {
 	b := &block{format: k, isSplit: true}
 	for i, arg := range args {
@@ -263,6 +270,7 @@ func (b *block) split() error {
 	k := b.format
 	needsChecks := !k.anyBytes && (bytes.IndexByte(b.data, 0) >= 0 || bytes.IndexByte(b.data, '\r') >= 0 || len(b.data) > maxKeySize)
 	refusesQuotes := b.unnamed && !k.wholeLines && k.field == 0
+	b.makeRoomForRecords()
 	rest := b.data
 	for line := b.firstLine; len(rest) > 0; line++ {
 		var text []byte
@@ -336,7 +344,7 @@ func checkText(text []byte) error {
 func (b *block) encodeKeys(f *funnel) error {
 	splitErr := b.split()
 	checksUTF8 := !(b.format.anyBytes && f.put == nil) && (b.name == "" || !utf8.Valid(b.data))
-	b.keys = b.keys[:0]
+	b.keys = slices.Grow(b.keys[:0], len(b.records))
 	b.found = b.found[:0]
 	b.encoded = b.encoded[:0]
 	var sink bloomfilter.Sink
@@ -374,7 +382,7 @@ var errNotUTF8 = errors.New("the text is not UTF-8; save or convert it as UTF-8"
 
 // hashKeys fills in digests from keys.
 func (b *block) hashKeys() {
-	b.digests = b.digests[:0]
+	b.digests = slices.Grow(b.digests[:0], len(b.keys))
 	for _, key := range b.keys {
 		b.digests = append(b.digests, digestOf(key))
 	}

@@ -66,6 +66,7 @@ func newTable(r *keyReader, name string) *table {
 func (t *table) parse(b *block) error {
 	b.isSplit = true
 	b.data = slices.Insert(b.data, 0, t.unparsed...)
+	b.makeRoomForRecords()
 	rest := b.data
 	for len(rest) > 0 {
 		size, err := t.parseRow(b, rest)
