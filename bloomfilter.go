@@ -223,11 +223,8 @@ func (f *BloomFilter) PutBatch(keys interface{}) (changed int, err error) {
 // sets added[i] to whether keys[i] was certainly not held, counting the earlier
 // keys of the batch. added must be at least as long as keys.
 func (f *BloomFilter) PutIfAbsentBatch(keys interface{}, added []bool) error {
-	b, err := f.bits().keys().batch(keys)
+	b, err := f.bits().keys().batchWithResults(keys, added)
 	if err != nil {
-		return err
-	}
-	if err := b.checkRoom(added); err != nil {
 		return err
 	}
 	var room [putsPerLock]Digest
@@ -264,11 +261,8 @@ func (f *BloomFilter) putAll(digests []Digest, added []bool) (count int) {
 // as long.
 func (f *BloomFilter) MightContainBatch(keys interface{}, results []bool) error {
 	a := f.bits()
-	b, err := a.keys().batch(keys)
+	b, err := a.keys().batchWithResults(keys, results)
 	if err != nil {
-		return err
-	}
-	if err := b.checkRoom(results); err != nil {
 		return err
 	}
 	a.share(&f.mu)

@@ -290,11 +290,8 @@ func (g *growing) PutBatch(keys interface{}) (added int, err error) {
 // that may be held. Past the byte cap it stores every key, and returns
 // [ErrOverCapacity] beside valid results.
 func (g *growing) PutIfAbsentBatch(keys interface{}, added []bool) error {
-	b, err := g.keys().batch(keys)
+	b, err := g.keys().batchWithResults(keys, added)
 	if err != nil {
-		return err
-	}
-	if err := b.checkRoom(added); err != nil {
 		return err
 	}
 	_, err = g.putBatch(&b, added, putIfAbsent)
@@ -322,11 +319,8 @@ func (g *growing) putBatch(b *batch, added []bool, op operation) (count int, ove
 
 // MightContainBatch is as [BloomFilter.MightContainBatch].
 func (g *growing) MightContainBatch(keys interface{}, results []bool) error {
-	b, err := g.keys().batch(keys)
+	b, err := g.keys().batchWithResults(keys, results)
 	if err != nil {
-		return err
-	}
-	if err := b.checkRoom(results); err != nil {
 		return err
 	}
 	var room [putsPerLock]Digest

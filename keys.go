@@ -354,6 +354,15 @@ func (h *keyHasher) batch(keys interface{}) (batch, error) {
 	return batch{count: count, first: first, funnel: funnel}, nil
 }
 
+// batchWithResults is batch, for a call that gives a result for each key.
+func (h *keyHasher) batchWithResults(keys interface{}, results []bool) (batch, error) {
+	b, err := h.batch(keys)
+	if err != nil {
+		return batch{}, err
+	}
+	return b, b.checkRoom(results)
+}
+
 func unsupportedInBatch(t reflect.Type, funnel *javaFunnel, index int) error {
 	return fmt.Errorf("%w (index %d of the batch)", unsupportedType(t, funnel), index)
 }

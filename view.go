@@ -43,11 +43,8 @@ func (v *View) mightContain(key interface{}, mistake onMistake) (bool, error) {
 
 // MightContainBatch is as [BloomFilter.MightContainBatch].
 func (v *View) MightContainBatch(keys interface{}, results []bool) error {
-	b, err := v.keys.batch(keys)
+	b, err := v.keys.batchWithResults(keys, results)
 	if err != nil {
-		return err
-	}
-	if err := b.checkRoom(results); err != nil {
 		return err
 	}
 	var room [batchSize]Digest

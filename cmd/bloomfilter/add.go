@@ -20,17 +20,15 @@ var addCommand = command{
   bloomfilter add users.bf today.txt
   seq 1000 | bloomfilter add -funnel long ids.bf`,
 	setup: func(flags *flag.FlagSet) action {
-		a := &adder{funnel: funnelFlag(flags, recordedOrUTF8), keys: keyFlags(flags, refuseSpace), loader: loaderFlags(flags)}
+		a := &adder{snapshotAndKeys: snapshotAndKeyFlags(flags)}
 		flags.BoolVar(&a.force, "force", false, "write the result even if it is overfilled")
 		return a.run
 	},
 }
 
 type adder struct {
-	funnel *funnel
-	keys   *keyFormat
-	loader *loader
-	force  bool
+	snapshotAndKeys
+	force bool
 }
 
 func (a *adder) run(ctx context.Context, c console, operands []string) error {

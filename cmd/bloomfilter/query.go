@@ -40,11 +40,24 @@ var filterCommand = command{
 	},
 }
 
-// A lookup asks a snapshot about keys, for query or filter.
-type lookup struct {
+// snapshotAndKeys says how to read a snapshot that exists, and the keys for it.
+type snapshotAndKeys struct {
 	funnel *funnel
 	keys   *keyFormat
 	loader *loader
+}
+
+func snapshotAndKeyFlags(flags *flag.FlagSet) snapshotAndKeys {
+	return snapshotAndKeys{
+		funnel: funnelFlag(flags, recordedOrUTF8),
+		keys:   keyFlags(flags, refuseSpace),
+		loader: loaderFlags(flags),
+	}
+}
+
+// A lookup asks a snapshot about keys, for query or filter.
+type lookup struct {
+	snapshotAndKeys
 	invert bool
 
 	snapshot  *snapshot
@@ -53,7 +66,7 @@ type lookup struct {
 }
 
 func lookupFlags(flags *flag.FlagSet) *lookup {
-	return &lookup{funnel: funnelFlag(flags, recordedOrUTF8), keys: keyFlags(flags, refuseSpace), loader: loaderFlags(flags)}
+	return &lookup{snapshotAndKeys: snapshotAndKeyFlags(flags)}
 }
 
 func (l *lookup) query(ctx context.Context, c console, operands []string) error {
