@@ -13,7 +13,7 @@ import (
 const benchKeys = 1 << 20
 
 // benchFilter returns a full filter at 1%, and 16-byte keys of which it holds the first half.
-func benchFilter(b *testing.B) (*bloomfilter.BloomFilter, [][16]byte) {
+func benchFilter() (*bloomfilter.BloomFilter, [][16]byte) {
 	f, err := bloomfilter.NewBloomFilter(benchKeys, 0.01)
 	check(err)
 	keys, random := make([][16]byte, 2*benchKeys), rand.New(rand.NewSource(1))
@@ -22,13 +22,12 @@ func benchFilter(b *testing.B) (*bloomfilter.BloomFilter, [][16]byte) {
 			f.Put(keys[i][:])
 		}
 	}
-	b.ResetTimer()
 	return f, keys
 }
 
 func BenchmarkPut(b *testing.B) {
-	f, keys := benchFilter(b)
-	for i := 0; i < b.N; i++ {
+	f, keys := benchFilter()
+	for i := 0; b.Loop(); i++ {
 		if i%benchKeys == 0 {
 			f.Clear()
 		}
@@ -37,26 +36,26 @@ func BenchmarkPut(b *testing.B) {
 }
 
 func BenchmarkHit(b *testing.B) {
-	f, keys := benchFilter(b)
-	for i := 0; i < b.N; i++ {
+	f, keys := benchFilter()
+	for i := 0; b.Loop(); i++ {
 		f.MightContain(keys[i%benchKeys][:])
 	}
 }
 
 func BenchmarkMiss(b *testing.B) {
-	f, keys := benchFilter(b)
-	for i := 0; i < b.N; i++ {
+	f, keys := benchFilter()
+	for i := 0; b.Loop(); i++ {
 		f.MightContain(keys[benchKeys+i%benchKeys][:])
 	}
 }
 
 func BenchmarkDeserialize(b *testing.B) {
-	f, _ := benchFilter(b)
+	f, _ := benchFilter()
 	data := f.ToBytes()
 	run := func(name string, read func() (*bloomfilter.BloomFilter, error)) {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(data)))
-			for i := 0; i < b.N; i++ {
+			for b.Loop() {
 				_, err := read()
 				check(err)
 			}

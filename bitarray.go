@@ -2,6 +2,7 @@ package bloomfilter
 
 import (
 	"math/bits"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -18,12 +19,16 @@ type bitArray struct {
 }
 
 func newBitArray(h header) *bitArray {
-	return &bitArray{
-		words:      make([]uint64, h.words),
-		reciprocal: reciprocalOf(h.words),
-		scheme:     h.scheme,
-		hashes:     uint8(h.hashes),
-	}
+	a := new(bitArray)
+	a.allocate(h)
+	return a
+}
+
+func (a *bitArray) allocate(h header) {
+	a.words = make([]uint64, h.words)
+	a.reciprocal = reciprocalOf(h.words)
+	a.scheme = h.scheme
+	a.hashes = uint8(h.hashes)
 }
 
 func (a *bitArray) header() header { return header{a.scheme, int(a.hashes), len(a.words)} }
@@ -37,9 +42,7 @@ func (a *bitArray) keys() *keyHasher {
 }
 
 func (a *bitArray) clone() *bitArray {
-	words := make([]uint64, len(a.words))
-	copy(words, a.words) // next to make, so that Go need not zero them first
-	return &bitArray{words: words, reciprocal: a.reciprocal, keyHasher: a.keyHasher, scheme: a.scheme, hashes: a.hashes}
+	return &bitArray{words: slices.Clone(a.words), reciprocal: a.reciprocal, keyHasher: a.keyHasher, scheme: a.scheme, hashes: a.hashes}
 }
 
 // A sharing says whether some words are being read without the mutex.
@@ -47,7 +50,7 @@ func (a *bitArray) clone() *bitArray {
 // Such reads load words atomically, so writers must then store them atomically
 // too. That doubles the cost of a put, which is why they wait until it is needed.
 type sharing struct {
-	level uint32 // raised under the mutex, and never lowered
+	level atomic.Uint32 // raised under the mutex, and never lowered
 }
 
 const (
@@ -56,18 +59,18 @@ const (
 	sharedAmongWriters // in a large filter, once two puts have met at the mutex
 )
 
-func (s *sharing) isShared() bool { return atomic.LoadUint32(&s.level) != unshared }
+func (s *sharing) isShared() bool { return s.level.Load() != unshared }
 
 // share must come before any read of words without the mutex.
 func (s *sharing) share(mu *sync.Mutex) {
-	if atomic.LoadUint32(&s.level) == unshared {
+	if s.level.Load() == unshared {
 		s.begin(mu)
 	}
 }
 
 func (s *sharing) begin(mu *sync.Mutex) {
 	mu.Lock()
-	atomic.CompareAndSwapUint32(&s.level, unshared, sharedWithLookups)
+	s.level.CompareAndSwap(unshared, sharedWithLookups)
 	mu.Unlock()
 }
 
@@ -189,7 +192,7 @@ func (a *bitArray) isLarge() bool { return len(a.words) > cachedWords }
 // Among several writers it loads every word of the key, so that the put does not
 // wait for memory while others wait for it. A lone writer would lose 13% by that.
 func (a *bitArray) hasBeforePut(d Digest) bool {
-	switch atomic.LoadUint32(&a.level) {
+	switch a.level.Load() {
 	case sharedWithLookups:
 		return a.has(d)
 	case sharedAmongWriters:
@@ -320,9 +323,7 @@ func (a *bitArray) combine(b *bitArray, op setOperation) (setBits int64) {
 func (a *bitArray) clear() {
 	words := a.words
 	if !a.isShared() {
-		for i := range words {
-			words[i] = 0
-		}
+		clear(words)
 		return
 	}
 	for i, word := range words {
@@ -333,7 +334,7 @@ func (a *bitArray) clear() {
 }
 
 // equalWords compares slices of the same length. It takes four words at a time,
-// which saves a quarter of the time.
+// which is much faster than slices.Equal.
 func equalWords(a, b []uint64) bool {
 	b = b[:len(a)]
 	i := 0

@@ -47,9 +47,9 @@ func TestUnrolledLoopsEqualTheObviousOnesAtEveryHashCount(t *testing.T) {
 	for _, s := range schemes {
 		for _, hashes := range []int{1, 2, 3, 4, 5, 6, 8, 9, 20, 255} {
 			a, set := newBitArray(header{s, hashes, hashes}), map[uint64]bool{}
-			for n := 0; n < 400; n++ {
+			for n := range 400 {
 				d, before := Digest{random.Uint64(), random.Uint64()}, len(set)
-				for i := 0; i < hashes; i++ {
+				for i := range hashes {
 					set[s.probes(d).at(i)<<1>>1%uint64(a.header().bitSize())] = true
 				}
 				if newBits := int64(len(set) - before); a.has(d) != (newBits == 0) || a.put(d, n%2 == 0) != newBits {
@@ -66,26 +66,26 @@ const writers, keysPerWriter = 3, 1500
 
 // A storm has writers put keys while each observer runs again and again.
 type storm struct {
-	acknowledged [writers]int32 // how many of each writer's keys have been put
-	writing      int32
+	acknowledged [writers]atomic.Int32 // how many of each writer's keys have been put
+	writing      atomic.Int32
 }
 
 func stormKey(writer int, i int32) int64 { return int64(writer)<<32 | int64(i) }
 
 func (s *storm) run(put func(writer int, key int64), observers ...func()) {
-	s.writing = writers
+	s.writing.Store(writers)
 	together(writers+len(observers), func(g int) {
 		if g >= writers {
-			for again := true; again; again = atomic.LoadInt32(&s.writing) > 0 {
+			for again := true; again; again = s.writing.Load() > 0 {
 				observers[g-writers]()
 			}
 			return
 		}
-		for i := int32(0); i < keysPerWriter; i++ {
+		for i := range int32(keysPerWriter) {
 			put(g, stormKey(g, i))
-			atomic.StoreInt32(&s.acknowledged[g], i+1)
+			s.acknowledged[g].Store(i + 1)
 		}
-		atomic.AddInt32(&s.writing, -1)
+		s.writing.Add(-1)
 	})
 }
 
@@ -95,7 +95,7 @@ func (s *storm) holds(t *testing.T, view func() (Filter, error)) func() {
 	return func() {
 		var before [writers]int32
 		for w := range before {
-			before[w] = atomic.LoadInt32(&s.acknowledged[w])
+			before[w] = s.acknowledged[w].Load()
 		}
 		f, err := view()
 		if err != nil {
@@ -193,7 +193,7 @@ func TestEveryGrowingFilterMethodAtOnce(t *testing.T) {
 	} {
 		var s storm
 		f, restored := create(), create()
-		verified, err := NewVerifiedFilter(f, func(context.Context, interface{}) (bool, error) { return true, nil })
+		verified, err := NewVerifiedFilter(f, func(context.Context, any) (bool, error) { return true, nil })
 		must(t, err)
 		s.run(func(writer int, key int64) {
 			if key == stormKey(0, keysPerWriter/2) {
@@ -213,7 +213,7 @@ func TestEveryGrowingFilterMethodAtOnce(t *testing.T) {
 			func() {
 				restored.Put("a")
 				restored.MightContain("a")
-				verified.Contains(context.Background(), stormKey(0, 0))
+				verified.Contains(t.Context(), stormKey(0, 0))
 				verified.Counters()
 				f.Stats()
 				f.MightContainBatch([]int{1, 2}, make([]bool, 2))
@@ -280,7 +280,7 @@ func TestACuckooLookupWaitsForAFingerprintInMotion(t *testing.T) {
 		return func() {
 			c.buckets.shared = true
 			c.toggleSlot(c.entry(nil), from)
-			atomic.AddUint32(&c.moves, 1)
+			c.moves.Add(1)
 		}
 	}
 	whileWaiting(&f.mu, func() {
@@ -305,7 +305,7 @@ func TestWritersThatMeetAtTheMutexSetTheBitsOfOne(t *testing.T) {
 func TestASmallFilterTakesLittleMoreThanItsBits(t *testing.T) {
 	const filters = 1000
 	wantAllocatedAtMost(t, 260*filters, func() {
-		for i := 0; i < filters; i++ {
+		for range filters {
 			keptFilter, _ = NewBloomFilter(100, 0.01)
 		}
 	})

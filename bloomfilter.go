@@ -25,10 +25,10 @@ import (
 type BloomFilter struct {
 	notByValue
 
-	contents    atomic.Value // a *bitArray, replaced under mu; nil in the zero value
-	activeSaves int64        // WriteTo calls that are reading contents; guarded by mu
+	contents    atomic.Pointer[bitArray] // replaced under mu; nil in the zero value
+	activeSaves int64                    // WriteTo calls that are reading contents; guarded by mu
 
-	_ [40]byte // keeps what every put changes out of the cache line that lookups read
+	_ [48]byte // keeps what every put changes out of the cache line that lookups read
 
 	mu      sync.Mutex
 	setBits int64
@@ -44,16 +44,13 @@ func newBloomFilter(a *bitArray, setBits int64) *BloomFilter {
 }
 
 // bits returns nil for the zero value.
-func (f *BloomFilter) bits() *bitArray {
-	a, _ := f.contents.Load().(*bitArray)
-	return a
-}
+func (f *BloomFilter) bits() *bitArray { return f.contents.Load() }
 
 // swapBits moves the filter to other bits. Lookups and saves that are under way
 // finish on the old ones. The caller holds the lock.
 func (f *BloomFilter) swapBits(next *bitArray) {
 	if old := f.bits(); old != nil {
-		next.sharing = old.sharing
+		next.level.Store(old.level.Load())
 	}
 	f.contents.Store(next)
 	f.activeSaves = 0
@@ -115,17 +112,17 @@ func newSized(strategy Strategy, bitSize int64, hashCount int, l limit) (*BloomF
 
 // Put adds key and reports whether any bit changed, which proves that the key
 // was new. Of several racing Puts of one new key, exactly one returns true.
-func (f *BloomFilter) Put(key interface{}) bool {
+func (f *BloomFilter) Put(key any) bool {
 	changed, _ := f.put(key, panics)
 	return changed
 }
 
 // PutChecked is [BloomFilter.Put] with an error in place of a panic.
-func (f *BloomFilter) PutChecked(key interface{}) (bool, error) {
+func (f *BloomFilter) PutChecked(key any) (bool, error) {
 	return f.put(key, returnsError)
 }
 
-func (f *BloomFilter) put(key interface{}, mistake onMistake) (_ bool, err error) {
+func (f *BloomFilter) put(key any, mistake onMistake) (_ bool, err error) {
 	a := f.bits()
 	var d Digest
 	if data, ok := key.([]byte); ok && a != nil {
@@ -139,7 +136,7 @@ func (f *BloomFilter) put(key interface{}, mistake onMistake) (_ bool, err error
 	if a.isShared() && a.hasBeforePut(d) { // a repeat needs neither the lock nor a store
 		return false, nil
 	}
-	if !tryLock(&f.mu) {
+	if !f.mu.TryLock() {
 		f.lockAfterOthers(a)
 	}
 	a = f.bits() // which may have been swapped meanwhile
@@ -157,16 +154,16 @@ func (f *BloomFilter) put(key interface{}, mistake onMistake) (_ bool, err error
 func (f *BloomFilter) lockAfterOthers(a *bitArray) {
 	if a.isLarge() {
 		f.mu.Lock()
-		if atomic.LoadUint32(&a.level) != sharedAmongWriters { // a store would evict what lookups read
-			atomic.StoreUint32(&a.level, sharedAmongWriters)
+		if a.level.Load() != sharedAmongWriters { // a store would evict what lookups read
+			a.level.Store(sharedAmongWriters)
 		}
 		return
 	}
 	const pauses, cyclesEach = 2, 10000
-	for pause := 0; pause < pauses; pause++ {
-		for cycle := 0; cycle < cyclesEach; cycle++ {
+	for range pauses {
+		for range cyclesEach {
 		}
-		if tryLock(&f.mu) {
+		if f.mu.TryLock() {
 			return
 		}
 	}
@@ -175,17 +172,17 @@ func (f *BloomFilter) lockAfterOthers(a *bitArray) {
 
 // MightContain reports whether key may have been put. False is certain; true
 // is not.
-func (f *BloomFilter) MightContain(key interface{}) bool {
+func (f *BloomFilter) MightContain(key any) bool {
 	found, _ := f.mightContain(key, panics)
 	return found
 }
 
 // MightContainChecked is [BloomFilter.MightContain] with an error in place of a panic.
-func (f *BloomFilter) MightContainChecked(key interface{}) (bool, error) {
+func (f *BloomFilter) MightContainChecked(key any) (bool, error) {
 	return f.mightContain(key, returnsError)
 }
 
-func (f *BloomFilter) mightContain(key interface{}, mistake onMistake) (bool, error) {
+func (f *BloomFilter) mightContain(key any, mistake onMistake) (bool, error) {
 	a := f.bits()
 	if data, ok := key.([]byte); ok && a != nil {
 		a.share(&f.mu)
@@ -206,7 +203,7 @@ func (f *BloomFilter) mightContain(key interface{}, mistake onMistake) (bool, er
 // keys is a slice of any supported key type, or a []interface{} of them.
 // Anything else gives [ErrUnsupportedKey] and changes nothing. The lock is
 // released every few dozen keys, so a snapshot may hold part of a batch.
-func (f *BloomFilter) PutBatch(keys interface{}) (changed int, err error) {
+func (f *BloomFilter) PutBatch(keys any) (changed int, err error) {
 	b, err := f.bits().keys().batch(keys)
 	if err != nil {
 		return 0, err
@@ -222,7 +219,7 @@ func (f *BloomFilter) PutBatch(keys interface{}) (changed int, err error) {
 // PutIfAbsentBatch is [BloomFilter.PutBatch], but says which keys were new. It
 // sets added[i] to whether keys[i] was certainly not held, counting the earlier
 // keys of the batch. added must be at least as long as keys.
-func (f *BloomFilter) PutIfAbsentBatch(keys interface{}, added []bool) error {
+func (f *BloomFilter) PutIfAbsentBatch(keys any, added []bool) error {
 	b, err := f.bits().keys().batchWithResults(keys, added)
 	if err != nil {
 		return err
@@ -259,7 +256,7 @@ func (f *BloomFilter) putAll(digests []Digest, added []bool) (count int) {
 // MightContainBatch sets results[i] to what [BloomFilter.MightContain] says of
 // keys[i]. keys is as for [BloomFilter.PutBatch], and results must be at least
 // as long.
-func (f *BloomFilter) MightContainBatch(keys interface{}, results []bool) error {
+func (f *BloomFilter) MightContainBatch(keys any, results []bool) error {
 	a := f.bits()
 	b, err := a.keys().batchWithResults(keys, results)
 	if err != nil {

@@ -57,11 +57,11 @@ func TestConstructorsNameWhatTheyRefuse(t *testing.T) {
 		wantError(t, refused(NewBloomFilter(1, 0.9)), ErrInvalidArgument, "zero bits")
 		wantError(t, refused(NewBloomFilter(1, 1e-80)), ErrInvalidArgument, "266 hash functions")
 		wantError(t, refused(NewBloomFilter(60e6, 0.01)), ErrTooLarge, "67108864", "NewBloomFilterWithLimit")
-		wantError(t, refused(NewBloomFilterWithLimit(noLimit, 1e-30, noLimit)), ErrTooLarge, "2147483647 words")
+		wantError(t, refused(NewBloomFilterWithLimit(math.MaxInt, 1e-30, math.MaxInt)), ErrTooLarge, "2147483647 words")
 		wantError(t, refused(NewBloomFilterWithLimit(500, 0.01, 605)), ErrTooLarge, "606", "605")
 		wantError(t, refused(NewBloomFilterWithLimit(1, 0.1, 13)), ErrInvalidArgument, "13", "14")
 		wantError(t, refused(NewBloomFilterWithSize(s, 0, 1, 100)), ErrInvalidArgument, "bit size is 0")
-		wantError(t, refused(NewBloomFilterWithSize(s, math.MaxInt64, 1, noLimit)), ErrTooLarge)
+		wantError(t, refused(NewBloomFilterWithSize(s, math.MaxInt64, 1, math.MaxInt)), ErrTooLarge)
 		wantError(t, refused(NewBloomFilterWithSize(s, 64, 0, 100)), ErrInvalidArgument, "hash count is 0")
 		wantError(t, refused(NewBloomFilterWithSize(s, 64, 256, 100)), ErrInvalidArgument, "hash count is 256")
 	})
@@ -90,7 +90,7 @@ func TestPutAndLookupDoNotAllocate(t *testing.T) {
 		f, n := open(t, name+".bin"), 1000
 		wantNoAllocs(t, func() {
 			n += 17 // past the small integers that Go boxes for free
-			for _, k := range [...]interface{}{text[:n%20], text[:n], data[:n%20], data[:n], n, int32(n), uint32(n), int64(n), uint64(n),
+			for _, k := range [...]any{text[:n%20], text[:n], data[:n%20], data[:n], n, int32(n), uint32(n), int64(n), uint64(n),
 				namedInt64(n), namedString(text[:n]), uuid{byte(n)}, Digest{uint64(n), 1}} {
 				f.Put(k)
 				f.MightContain(k)
@@ -103,19 +103,19 @@ func TestPutAndLookupDoNotAllocate(t *testing.T) {
 
 // wantOneWinner races Puts of the same keys, at a rate too low for a false positive.
 func wantOneWinner(t *testing.T, f Filter) {
-	wins := make([]int32, 3000)
+	wins := make([]atomic.Int32, 3000)
 	together(4, func(int) {
 		for i := range wins {
 			if f.Put(key(i)) {
-				atomic.AddInt32(&wins[i], 1)
+				wins[i].Add(1)
 			}
 			if i > len(wins)/2 && !f.MightContain(key(i)) { // the first lookup races with Puts
 				t.Errorf("lost %s", key(i))
 			}
 		}
 	})
-	for i, n := range wins {
-		if n != 1 {
+	for i := range wins {
+		if n := wins[i].Load(); n != 1 {
 			t.Fatalf("%d Puts of %s returned true", n, key(i))
 		}
 	}
@@ -182,13 +182,13 @@ func TestMeasuredRateIsTheRequestedOne(t *testing.T) {
 }
 
 // batches returns n seeded keys, with repeats, as every kind of slice.
-func batches(n int, seed int64) []interface{} {
+func batches(n int, seed int64) []any {
 	random := rand.New(rand.NewSource(seed))
-	strings, slices, mixed := make([]string, n), make([][]byte, n), make([]interface{}, n)
+	strings, slices, mixed := make([]string, n), make([][]byte, n), make([]any, n)
 	ints, int32s, uint32s, int64s, uint64s := make([]int, n), make([]int32, n), make([]uint32, n), make([]int64, n), make([]uint64, n)
 	for i := range strings {
 		v := random.Intn(n) - n/2
-		strings[i], slices[i], mixed[i] = key(v), []byte(key(v)), []interface{}{v, key(v)}[i%2]
+		strings[i], slices[i], mixed[i] = key(v), []byte(key(v)), []any{v, key(v)}[i%2]
 		ints[i], int32s[i], uint32s[i], int64s[i], uint64s[i] = v<<uint(i%2*30), int32(v), uint32(v), int64(v), uint64(v)
 	}
 	named, uuids, digests := make([]namedInt64, n), make([]uuid, n), make([]Digest, n)
@@ -196,7 +196,7 @@ func batches(n int, seed int64) []interface{} {
 		named[i], digests[i] = namedInt64(int64s[i]), murmur3(slices[i])
 		copy(uuids[i][:], slices[i])
 	}
-	return []interface{}{named, uuids, digests, strings, slices, mixed, ints, int32s, uint32s, int64s, uint64s}
+	return []any{named, uuids, digests, strings, slices, mixed, ints, int32s, uint32s, int64s, uint64s}
 }
 
 func TestBatchesEqualOneCallPerKey(t *testing.T) {
@@ -226,7 +226,7 @@ func TestBatchesEqualOneCallPerKey(t *testing.T) {
 				}
 				results := make([]bool, c.keys+1)
 				results[c.keys] = true
-				for _, asked := range []interface{}{keys, batches(c.keys, 2)[kind]} {
+				for _, asked := range []any{keys, batches(c.keys, 2)[kind]} {
 					must(t, batched.MightContainBatch(asked, results))
 					for i, got := range results {
 						if got != (i == c.keys || single.MightContain(reflect.ValueOf(asked).Index(i).Interface())) {
@@ -244,8 +244,8 @@ func TestBatchesEqualOneCallPerKey(t *testing.T) {
 
 func TestBadBatchesChangeNothing(t *testing.T) {
 	f, results := open(t, "mitz64_empty.bin"), make([]bool, 200)
-	lateMistake := append(batches(100, 1)[5].([]interface{}), unprintable{})
-	for _, keys := range []interface{}{nil, "one key", []byte("one key"), []float64{1}, []interface{}{nil}, [1]int{1}, uuid{}, lateMistake} {
+	lateMistake := append(batches(100, 1)[5].([]any), unprintable{})
+	for _, keys := range []any{nil, "one key", []byte("one key"), []float64{1}, []any{nil}, [1]int{1}, uuid{}, lateMistake} {
 		_, err := f.PutBatch(keys)
 		wantError(t, err, ErrUnsupportedKey)
 		wantError(t, f.MightContainBatch(keys, results), ErrUnsupportedKey)
@@ -343,7 +343,7 @@ func TestMismatchesAreNamedAndChangeNothing(t *testing.T) {
 func TestOppositeMergesDoNotDeadlock(t *testing.T) {
 	pair := []*BloomFilter{filled(t, 0, 600), filled(t, 550, 800)}
 	together(4, func(g int) {
-		for i := 0; i < 20000; i++ {
+		for range 20000 {
 			if err := pair[g%2].Merge(pair[1-g%2]); err != nil {
 				t.Error(err)
 			}
@@ -366,7 +366,7 @@ func TestEqualSeesEveryWord(t *testing.T) {
 
 type batchFilter interface {
 	Filter
-	PutIfAbsentBatch(keys interface{}, added []bool) error
+	PutIfAbsentBatch(keys any, added []bool) error
 }
 
 func TestPutIfAbsentBatchSaysWhichKeysWereNew(t *testing.T) {
@@ -383,7 +383,7 @@ func TestPutIfAbsentBatchSaysWhichKeysWereNew(t *testing.T) {
 		}
 		wantError(t, f.PutIfAbsentBatch(keys, added[:699]), ErrInvalidArgument, "700 keys")
 		wantError(t, f.PutIfAbsentBatch(keys, nil), ErrInvalidArgument)
-		wantError(t, f.PutIfAbsentBatch([]interface{}{keys[200], 1.5}, added), ErrUnsupportedKey)
+		wantError(t, f.PutIfAbsentBatch([]any{keys[200], 1.5}, added), ErrUnsupportedKey)
 		must(t, f.PutIfAbsentBatch(keys, added))
 		for i, got := range added {
 			if want := i >= 100 && i < 300 || i == len(keys); got != want {

@@ -1,6 +1,3 @@
-//go:build go1.21
-// +build go1.21
-
 package bloomfilter
 
 import (
@@ -32,7 +29,7 @@ type specimen struct {
 
 func specimens(t *testing.T) map[string]specimen {
 	fill := func(f Filter) any {
-		for i := 0; i < 600; i++ {
+		for i := range 600 {
 			f.Put(key(i))
 		}
 		return f
@@ -44,7 +41,7 @@ func specimens(t *testing.T) map[string]specimen {
 	}
 	cuckoo, err := NewCuckooFilterWithSeed(1000, 7)
 	must(t, err)
-	for i := 0; i < 600; i++ {
+	for i := range 600 {
 		must(t, cuckoo.Insert(cuckooKey(i)))
 	}
 	view, err := NewView(fixture(t, "mitz64.bin"))
@@ -59,7 +56,7 @@ func specimens(t *testing.T) map[string]specimen {
 		"VerifiedFilter": {verified(open(t, "mitz64.bin")), func() any { return verified(new(BloomFilter)) }},
 		"Typed":          {NewTyped(open(t, "mitz64.bin"), StringFunnel(UTF8)), func() any { return NewTyped(new(BloomFilter), StringFunnel(UTF8)) }},
 		"CuckooFilter":   {cuckoo, func() any { return new(CuckooFilter) }},
-		"RedisFilter":    {newRedisFilter(nil, redisDescription{name: "seen", redisParameters: redisParameters{header: header{mitz64, 7, 75}, shards: 1}}), nil},
+		"RedisFilter":    {newRedisFilter(nil, redisDescription{name: "seen", header: header{mitz64, 7, 75}, shards: 1}), nil},
 		"View":           {view, nil},
 		"CuckooTable":    {table, nil},
 	}
@@ -129,7 +126,7 @@ func TestEveryFilterIsSavedWholeOrNotAtAll(t *testing.T) {
 			restored := s.empty()
 			must(t, transfer(s.filter, restored))
 			lookup := reflect.ValueOf(restored).MethodByName("MightContain")
-			for i := 0; i < 600; i++ {
+			for i := range 600 {
 				if !lookup.Call([]reflect.Value{reflect.ValueOf(key(i)).Convert(lookup.Type().In(0))})[0].Bool() {
 					t.Fatalf("%s through %s lost key %d", name, codec, i)
 				}

@@ -25,7 +25,7 @@ const SipHash CuckooHash = 0
 // is only a target for unmarshalling: otherwise it returns [ErrUninitialized],
 // or panics with that error where the method has no error result.
 type CuckooFilter struct {
-	guard
+	guard[cuckoo]
 }
 
 // A cuckoo is a CuckooFilter without its guard.
@@ -36,15 +36,9 @@ type cuckoo struct {
 
 	// moves changes whenever a lookup could have overlooked a fingerprint. It is
 	// odd while a fingerprint is out of both its buckets.
-	moves uint32
+	moves atomic.Uint32
 
 	buckets buckets
-}
-
-// state returns nil for the zero value.
-func (f *CuckooFilter) state() *cuckoo {
-	c, _ := f.contents.Load().(*cuckoo)
-	return c
 }
 
 // NewCuckooFilter returns an empty filter that is at most 95% full with
@@ -114,15 +108,14 @@ func newCuckoo(size int64, seed uint64, algorithm CuckooHash, l limit) (*cuckoo,
 	if err := l.check(size); err != nil {
 		return nil, err
 	}
-	c := &cuckoo{seed: seed, sip: newSipState(seed, bits.RotateLeft64(seed, 32))}
+	c := &cuckoo{seed: seed, sip: sipForSeed(seed)}
 	c.buckets = newBuckets(int(size), Fingerprint16, c.offset)
 	c.buckets.words = make([]uint64, size/8)
 	switch {
 	case seed == DefaultCuckooSeed:
-		defaultOffsets.Do(func() { defaultOffsets.table = c.tabulate() })
-		c.offsets = defaultOffsets.table
+		c.offsets = defaultOffsets()
 	case size >= 1<<20:
-		c.offsets = c.tabulate()
+		c.offsets = c.sip.tabulateOffsets()
 	}
 	return c, nil
 }
@@ -142,9 +135,9 @@ func (f *CuckooFilter) Insert(key []byte) (err error) {
 	if stored {
 		c.buckets.count++
 	} else {
-		atomic.AddUint32(&c.moves, 1)
+		c.moves.Add(1)
 		err = c.buckets.makeRoom(e)
-		atomic.AddUint32(&c.moves, 1)
+		c.moves.Add(1)
 	}
 	f.mu.Unlock()
 	return err
@@ -155,7 +148,7 @@ func (f *CuckooFilter) MightContain(key []byte) bool {
 	c := f.state()
 	e := c.entry(key)
 	f.share(&f.mu)
-	movesBefore := atomic.LoadUint32(&c.moves)
+	movesBefore := c.moves.Load()
 	if c.has(e) {
 		return true
 	}
@@ -171,7 +164,7 @@ func (f *CuckooFilter) MightContain(key []byte) bool {
 // stillSince reports whether every fingerprint has stayed in its bucket since
 // moves had the given value.
 func (c *cuckoo) stillSince(moves uint32) bool {
-	return moves%2 == 0 && atomic.LoadUint32(&c.moves) == moves
+	return moves%2 == 0 && c.moves.Load() == moves
 }
 
 func (c *cuckoo) has(e entry) bool {
@@ -210,7 +203,7 @@ func (f *CuckooFilter) Delete(key []byte) bool {
 	if c.buckets.shared {
 		// If another key has the same fingerprint, this may delete that key's copy and
 		// leave ours in the other bucket. To a lookup of that key, it has then moved.
-		atomic.AddUint32(&c.moves, 2)
+		c.moves.Add(2)
 	}
 	found := c.toggleSlot(e, e.fingerprint)
 	if found {
@@ -263,27 +256,27 @@ func (c *cuckoo) entry(key []byte) entry {
 // worth having when many filters share it, or beside a larger filter.
 type offsetTable [1 << 16]uint32
 
-var defaultOffsets struct {
-	sync.Once
-	table *offsetTable
-}
+var defaultOffsets = sync.OnceValue(sipForSeed(DefaultCuckooSeed).tabulateOffsets)
+
+func sipForSeed(seed uint64) sipState { return newSipState(seed, bits.RotateLeft64(seed, 32)) }
 
 func (c *cuckoo) offset(fingerprint uint64) uint64 {
 	if c.offsets != nil {
 		return uint64(c.offsets[uint16(fingerprint)])
 	}
-	return c.hashOffset(fingerprint)
+	return c.sip.hashOffset(fingerprint)
 }
 
-func (c *cuckoo) hashOffset(fingerprint uint64) uint64 {
-	data := [2]byte{byte(fingerprint), byte(fingerprint >> 8)}
-	return c.sip.sum(data[:], false)
+func (s *sipState) hashOffset(fingerprint uint64) uint64 {
+	var data [2]byte
+	binary.LittleEndian.PutUint16(data[:], uint16(fingerprint))
+	return s.sum(data[:], false)
 }
 
-func (c *cuckoo) tabulate() *offsetTable {
+func (s sipState) tabulateOffsets() *offsetTable {
 	table := new(offsetTable)
 	for fingerprint := range table {
-		table[fingerprint] = uint32(c.hashOffset(uint64(fingerprint)))
+		table[fingerprint] = uint32(s.hashOffset(uint64(fingerprint)))
 	}
 	return table
 }

@@ -72,7 +72,7 @@ func bucketBytes(capacity int, load float64, width FingerprintWidth) (int64, err
 	if capacity < 0 {
 		return 0, errorf(ErrInvalidArgument, "capacity is %d, and must not be negative", capacity)
 	}
-	n := math.Max(1, math.Ceil(float64(capacity)/(load*float64(width.slots()))))
+	n := max(1, math.Ceil(float64(capacity)/(load*float64(width.slots()))))
 	if n > maxBuckets {
 		return 0, errorf(ErrTooLarge, "a capacity of %d needs more than 2^32 buckets; split the keys", capacity)
 	}

@@ -22,7 +22,7 @@ func wantMultiset(t *testing.T, set cuckooSet, steps int) (refused int) {
 	slots := len(set.slots()) * 8 / int(set.width)
 	var held []int
 	foreign := set.stats().ApproximateCount
-	for step := 0; step < steps; step++ {
+	for step := range steps {
 		if filling := step/(4*slots+10)%2 == 0; len(held) == 0 || filling == (random.Intn(5) > 0) {
 			k, before := random.Intn(2*slots), set.slots()
 			if err := set.insert(k); err == nil {
@@ -93,7 +93,7 @@ func arrangementExists(entries []entry) bool {
 	owners := map[uint64]entry{}
 	var seat func(e entry, tried map[uint64]bool) bool
 	seat = func(e entry, tried map[uint64]bool) bool {
-		for i := uint64(0); i < 8; i++ {
+		for i := range uint64(8) {
 			if slot := 4*[]uint64{e.first, e.second}[i/4] + i%4; !tried[slot] {
 				tried[slot] = true
 				if owner, taken := owners[slot]; !taken || seat(owner, tried) {
@@ -114,7 +114,7 @@ func arrangementExists(entries []entry) bool {
 
 func TestASmallFilterRefusesOnlyWhenNoArrangementExists(t *testing.T) {
 	for _, capacity := range []int{7, 15, 30, 60, 121} {
-		for trial := 0; trial < 60; trial++ {
+		for trial := range 60 {
 			f, held := newCuckooFilter(t, capacity), 0
 			var entries []entry
 			for ; ; held++ {

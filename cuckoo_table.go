@@ -34,9 +34,7 @@ func NewCuckooTable(memory []byte, width FingerprintWidth) (*CuckooTable, error)
 	if _, err := width.TableCapacity(len(memory)); err != nil {
 		return nil, err
 	}
-	for i := range memory {
-		memory[i] = 0
-	}
+	clear(memory)
 	t := adoptTable(memory, width)
 	logBuckets := bits.Len64(t.buckets.mask)
 	copy(t.header, append([]byte(tableFormat.start()), byte(width), byte(logBuckets)))
@@ -211,7 +209,7 @@ func (w FingerprintWidth) TableSize(capacity int) (int, error) {
 	if w.slots() == 2 {
 		load = 0.75
 	}
-	headroom := 1 + 4/math.Sqrt(math.Max(1, float64(capacity))) // chance counts for more in a small table
+	headroom := 1 + 4/math.Sqrt(max(1, float64(capacity))) // chance counts for more in a small table
 	return w.tableSize(capacity, load/headroom)
 }
 

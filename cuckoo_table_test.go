@@ -53,7 +53,7 @@ func TestGoldenTablesOpenAndAreWhatEveryPlatformWrites(t *testing.T) {
 		if n, err := opened.Count(); n != 52 || err != nil {
 			t.Errorf("width %d: count is %d, error %v", width, n, err)
 		}
-		for k := 0; k < 52; k++ {
+		for k := range 52 {
 			must(t, built.Insert(tableKey(k)))
 			must(t, opened.Delete(tableKey(k)))
 		}
@@ -132,7 +132,7 @@ func TestExactSizesAndCapacitiesAgree(t *testing.T) {
 		}
 		_, err := width.TableSize(-1)
 		wantError(t, err, ErrInvalidArgument)
-		_, err = width.TableSize(noLimit)
+		_, err = width.TableSize(math.MaxInt)
 		wantError(t, err, ErrTooLarge)
 	}
 	_, err := FingerprintWidth(0).TableSize(1)
@@ -168,7 +168,7 @@ func TestFullTablesMeasureCloseUnderMaxFPP(t *testing.T) {
 			vary, scale = 0xE0E0E0E0, 1<<20
 		}
 		table, _ := newTable(t, width, 4096)
-		for k := 0; k < 4500; k++ {
+		for k := range 4500 {
 			hash, fingerprint := tableKey(k)
 			table.Insert(hash, fingerprint&vary)
 		}

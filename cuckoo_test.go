@@ -3,6 +3,7 @@ package bloomfilter
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"math/rand"
 	"strings"
 	"sync/atomic"
@@ -30,7 +31,7 @@ func filterSet(f *CuckooFilter) cuckooSet {
 func TestCuckooKeysLandWhereRustPutsThem(t *testing.T) {
 	for fill, want := range map[byte]entry{0x00: {0xb402, 15, 35}, 0x01: {0xc55a, 17, 113}, 0xff: {0x94b3, 36, 42}} {
 		f, k, table := newCuckooFilter(t, 256), bytes.Repeat([]byte{fill}, 32), make([]byte, 128*8)
-		for slot := uint64(0); slot < 8; slot++ {
+		for slot := range uint64(8) {
 			must(t, f.Insert(k))
 			at := []uint64{want.first, want.second}[slot/4]*8 + slot%4*2
 			table[at], table[at+1] = byte(want.fingerprint), byte(want.fingerprint>>8)
@@ -78,7 +79,7 @@ func (c *obviousCuckoo) apply(k []byte, insert bool) bool {
 		return true
 	}
 	before := append([]uint16(nil), c.slots...)
-	for n := 0; n < 500; n++ {
+	for n := range 500 {
 		slot := &c.slots[4*i+(n+int(fingerprint))%4]
 		*slot, fingerprint = fingerprint, *slot
 		if i = c.other(i, fingerprint); c.replace(i, 0, fingerprint) {
@@ -95,7 +96,7 @@ func TestCuckooEvictsAndDeletesInTheFormatsOrder(t *testing.T) {
 		must(t, err)
 		obvious := obviousCuckoo{newSipState(seed, seed<<32|seed>>32), make([]uint16, 2048)}
 		random := rand.New(rand.NewSource(1))
-		for step := 0; step < 5000; step++ {
+		for step := range 5000 {
 			k, insert := cuckooKey(random.Intn(3000)), random.Intn(4) > 0
 			if !obvious.apply(k, insert) {
 				if insert {
@@ -144,7 +145,7 @@ func TestCuckooRateAtFullLoad(t *testing.T) {
 	const capacity, trials = 15564, 1000000
 	f, positives := newCuckooFilter(t, capacity), 0
 	var k Sink
-	for i := 0; i < capacity+trials; i++ {
+	for i := range capacity + trials {
 		k.Reset()
 		if k.PutLong(int64(i)); i < capacity {
 			must(t, f.Insert(k.Bytes()))
@@ -191,7 +192,7 @@ func TestCuckooNamesWhatItRefuses(t *testing.T) {
 		wantError(t, refused(CuckooFromBytesWithLimit(huge[:16], 0, SipHash, 15)), ErrTooLarge)
 		wantError(t, refused(NewCuckooFilter(-1)), ErrInvalidArgument, "negative")
 		wantError(t, refused(NewCuckooFilter(32e6)), ErrTooLarge, "67108864")
-		wantError(t, refused(NewCuckooFilterWithHash(noLimit, 0, SipHash, noLimit)), ErrTooLarge)
+		wantError(t, refused(NewCuckooFilterWithHash(math.MaxInt, 0, SipHash, math.MaxInt)), ErrTooLarge)
 	})
 	var zero CuckooFilter
 	wantError(t, zero.Insert(nil), ErrUninitialized)
@@ -202,14 +203,16 @@ func TestCuckooNamesWhatItRefuses(t *testing.T) {
 
 func TestLookupsAndSnapshotsNeverMissAKeyBeingEvicted(t *testing.T) {
 	const stored = 100
-	set, writers := filterSet(newCuckooFilter(t, 120)), int32(2)
-	for i := 0; i < stored; i++ {
+	set := filterSet(newCuckooFilter(t, 120))
+	var writers atomic.Int32
+	writers.Store(2)
+	for i := range stored {
 		must(t, set.insert(i))
 	}
 	together(4, func(g int) {
 		if g < 2 {
-			defer atomic.AddInt32(&writers, -1)
-			for round := 0; round < 100; round++ {
+			defer writers.Add(-1)
+			for round := range 100 {
 				var added []int
 				for k := 1000*(round+1) + g; set.insert(k) == nil; k += 2 {
 					added = append(added, k)
@@ -220,9 +223,9 @@ func TestLookupsAndSnapshotsNeverMissAKeyBeingEvicted(t *testing.T) {
 			}
 			return
 		}
-		for atomic.LoadInt32(&writers) > 0 {
+		for writers.Load() > 0 {
 			snapshot, _ := CuckooFromBytes(set.slots(), DefaultCuckooSeed, SipHash)
-			for i := 0; i < stored; i++ {
+			for i := range stored {
 				if !set.contains(i) || !snapshot.MightContain(cuckooKey(i)) || set.stats().ApproximateCount < stored {
 					t.Errorf("lost %d", i)
 					return
@@ -237,7 +240,7 @@ func TestCuckooOperationsDoNotAllocate(t *testing.T) {
 	must(t, err)
 	table, _ := newTable(t, Fingerprint16, 8)
 	wantNoAllocs(t, func() {
-		for i := byte(0); i < 12; i++ { // past full
+		for i := range byte(12) { // past full
 			f.Insert([]byte{i})
 			f.MightContain([]byte{i})
 			table.Insert(uint64(i), uint32(i))
@@ -257,7 +260,7 @@ func TestGoldenCuckooFilterOpensWithItsSeed(t *testing.T) {
 	wantDamageRefused(t, data, f.UnmarshalBinary)
 	wantBytes(t, marshal(t, f), data)
 	wantBytes(t, f.ToBytes(), data[29:len(data)-4])
-	for i := 0; i < 25; i++ {
+	for i := range 25 {
 		if f.Seed() != 7 || f.Count() != 25-i || !f.Delete(cuckooKey(i)) {
 			t.Fatalf("key %d: seed %d, count %d", i, f.Seed(), f.Count())
 		}
@@ -313,7 +316,7 @@ func TestACuckooLookupDistrustsAMissAcrossADelete(t *testing.T) {
 	c.buckets.words[e.second] = otherSlotsFull | e.fingerprint
 	f.MightContain(held)
 
-	moves := c.moves
+	moves := c.moves.Load()
 	first := c.buckets.words[e.first]
 	must(t, f.Insert(twin))
 	f.Delete(twin)

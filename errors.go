@@ -54,26 +54,18 @@ var (
 	ErrUninitialized = errors.New("bloomfilter: filter is not initialized: get one from a constructor or a reader")
 )
 
-func errorf(sentinel error, format string, args ...interface{}) error {
+func errorf(sentinel error, format string, args ...any) error {
 	return fmt.Errorf("%w: %s", sentinel, fmt.Sprintf(format, args...))
 }
 
 // isNil sees a nil pointer inside an interface too.
-func isNil(x interface{}) bool {
+func isNil(x any) bool {
 	v := reflect.ValueOf(x)
-	return x == nil || v.Kind() == reflect.Ptr && v.IsNil()
+	return x == nil || v.Kind() == reflect.Pointer && v.IsNil()
 }
 
-// A truncatedError is both an ErrInvalidSnapshot and an io.ErrUnexpectedEOF.
-type truncatedError struct{ cause error }
-
-func (e truncatedError) Error() string { return e.cause.Error() }
-
-func (e truncatedError) Unwrap() error      { return e.cause }
-func (truncatedError) Is(target error) bool { return target == io.ErrUnexpectedEOF }
-
-func truncatedf(format string, args ...interface{}) error {
-	return truncatedError{errorf(ErrInvalidSnapshot, "truncated: "+format, args...)}
+func truncatedf(format string, args ...any) error {
+	return fmt.Errorf("%w: truncated: %s (%w)", ErrInvalidSnapshot, fmt.Sprintf(format, args...), io.ErrUnexpectedEOF)
 }
 
 // onMistake says how a method reports an unsupported key or a zero-value filter.

@@ -190,7 +190,7 @@ func ExampleDetectLoop() {
 	data, err := os.ReadFile("guava_dump_files/fixtures/legacy.bin")
 	check(err)
 	var known []string
-	for i := 0; i < 50; i++ {
+	for i := range 50 {
 		known = append(known, fmt.Sprint("key-", i))
 	}
 	loop, err := bloomfilter.DetectLoop(data, known)
@@ -211,7 +211,7 @@ func ExampleDetectLoop() {
 func ExampleStats() {
 	filter, err := bloomfilter.NewBloomFilterWithSize(&bloomfilter.Murur128Mitz64{}, 64, 1, bloomfilter.DefaultMaxSerializedSize)
 	check(err)
-	expvar.Publish("seen", expvar.Func(func() interface{} { return filter.Stats() }))
+	expvar.Publish("seen", expvar.Func(func() any { return filter.Stats() }))
 
 	filter.Put("alice")
 	fmt.Println(expvar.Get("seen"))
@@ -221,7 +221,7 @@ func ExampleStats() {
 func ExampleScalableFilter() {
 	filter, err := bloomfilter.NewScalableFilter(100, 0.01, bloomfilter.WithMaxBytes(1<<20))
 	check(err)
-	for id := int64(0); id < 10000; id++ {
+	for id := range int64(10000) {
 		_, err := filter.PutChecked(id) // ErrOverCapacity at the cap
 		check(err)
 	}
@@ -254,7 +254,7 @@ func ExampleRotatingFilter_PutIfAbsent() {
 	now := time.Now()
 	seen, err := bloomfilter.NewRotatingFilter(10000, 0.001, time.Hour, bloomfilter.WithClock(func() time.Time { return now }))
 	check(err)
-	for i := 0; i < 4; i++ {
+	for range 4 {
 		fmt.Println(seen.PutIfAbsent("alert"), seen.Put("visitor"))
 		now = now.Add(40 * time.Minute)
 	}
@@ -269,7 +269,7 @@ func ExampleVerifiedFilter() {
 	database := map[string]bool{}
 	filter, err := bloomfilter.NewBloomFilter(1000, 0.01)
 	check(err)
-	users, err := bloomfilter.NewVerifiedFilter(filter, func(_ context.Context, key interface{}) (bool, error) {
+	users, err := bloomfilter.NewVerifiedFilter(filter, func(_ context.Context, key any) (bool, error) {
 		return database[key.(string)], nil
 	})
 	check(err)

@@ -76,7 +76,7 @@ type Sink struct {
 }
 
 // A sink escapes through a funnel, so it cannot live on the stack.
-var sinks = sync.Pool{New: func() interface{} { return &Sink{make([]byte, 0, 128)} }}
+var sinks = sync.Pool{New: func() any { return &Sink{make([]byte, 0, 128)} }}
 
 func borrowSink() *Sink { return sinks.Get().(*Sink) }
 
@@ -115,7 +115,7 @@ func (s *Sink) PutBoolean(b bool) *Sink {
 
 // PutChar appends a Java char: one UTF-16 code unit.
 func (s *Sink) PutChar(c uint16) *Sink {
-	s.data = append(s.data, byte(c), byte(c>>8))
+	s.data = binary.LittleEndian.AppendUint16(s.data, c)
 	return s
 }
 
@@ -124,14 +124,13 @@ func (s *Sink) PutShort(n int16) *Sink { return s.PutChar(uint16(n)) }
 
 // PutInt appends a Java int.
 func (s *Sink) PutInt(n int32) *Sink {
-	s.data = append(s.data, byte(n), byte(n>>8), byte(n>>16), byte(n>>24))
+	s.data = binary.LittleEndian.AppendUint32(s.data, uint32(n))
 	return s
 }
 
 // PutLong appends a Java long.
 func (s *Sink) PutLong(n int64) *Sink {
-	s.data = append(s.data, 0, 0, 0, 0, 0, 0, 0, 0)
-	binary.LittleEndian.PutUint64(s.data[len(s.data)-8:], uint64(n))
+	s.data = binary.LittleEndian.AppendUint64(s.data, uint64(n))
 	return s
 }
 
@@ -184,6 +183,7 @@ func appendUTF16(data []byte, text string, order binary.ByteOrder) []byte {
 	return data
 }
 
+// appendUnit is much faster than order.AppendUint16, which would be a call through an interface.
 func appendUnit(data []byte, unit rune, order binary.ByteOrder) []byte {
 	if order == binary.BigEndian {
 		return append(data, byte(unit>>8), byte(unit))
@@ -294,7 +294,7 @@ func funnelName(v javaValue) string {
 			name = guava.call + "(" + v.field + ")"
 		}
 	}
-	return name[:smaller(len(name), maxFunnelName)]
+	return name[:min(len(name), maxFunnelName)]
 }
 
 func (f *javaFunnel) String() string {
@@ -372,7 +372,7 @@ func readTrailer(r io.Reader) (*javaFunnel, error) {
 	if err != nil {
 		return nil, readError(err)
 	}
-	mark := ahead[:smaller(len(ahead), len(funnelFormat.mark))]
+	mark := ahead[:min(len(ahead), len(funnelFormat.mark))]
 	if len(mark) == 0 || !strings.HasPrefix(funnelFormat.mark, string(mark)) {
 		return nil, nil
 	}
@@ -387,7 +387,7 @@ func readTrailer(r io.Reader) (*javaFunnel, error) {
 // returns none if the stream cannot go back.
 func lookAhead(r io.Reader, n int) ([]byte, error) {
 	if buffer, ok := r.(*bytes.Buffer); ok {
-		return buffer.Bytes()[:smaller(n, buffer.Len())], nil
+		return buffer.Bytes()[:min(n, buffer.Len())], nil
 	}
 	seeker, ok := r.(io.Seeker)
 	if !ok {

@@ -1,11 +1,9 @@
-//go:build go1.21
-// +build go1.21
-
 package bloomfilter_test
 
 import (
 	"fmt"
 	"os"
+	"uuid"
 
 	"github.com/bloomfilter/bloomfilter"
 )
@@ -53,8 +51,9 @@ func ExampleFunnel_Digest() {
 	uuids := bloomfilter.Funnel[[16]byte](bloomfilter.UUIDFunnel)
 	seen, err := bloomfilter.NewScalableFilter(1000, 0.01)
 	check(err)
-	added, err := seen.PutBatch([]bloomfilter.Digest{uuids.Digest([16]byte{1}), uuids.Digest([16]byte{2})})
+	first, second := uuid.New(), uuid.New()
+	added, err := seen.PutBatch([]bloomfilter.Digest{uuids.Digest(first), uuids.Digest(second)})
 	check(err)
-	fmt.Println(added, seen.MightContain(uuids.Digest([16]byte{1})))
+	fmt.Println(added, seen.MightContain(uuids.Digest(first)))
 	// Output: 2 true
 }

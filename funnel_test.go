@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 )
 
@@ -29,7 +30,6 @@ func TestSinkMatchesGuavasPrimitiveSink(t *testing.T) {
 		"double":  func(v string) *Sink { return s.PutDouble(float(t, v)) },
 	}
 	for name, charset := range charsets {
-		charset := charset
 		methods[name] = func(v string) *Sink { return s.PutString(string(unhex(t, v)), charset) }
 	}
 	for _, row := range table(t, "sinks.tsv") {
@@ -61,7 +61,7 @@ func openAll(t testing.TB, name string) []*BloomFilter {
 
 // wantEncoded checks that f holds a hundred keys, and that putting them into
 // an empty copy, singly or as a batch, gives Java's bits again.
-func wantEncoded(t *testing.T, f *BloomFilter, nth func(i int) interface{}) {
+func wantEncoded(t *testing.T, f *BloomFilter, nth func(i int) any) {
 	t.Helper()
 	var restored BloomFilter
 	text, err := json.Marshal(f)
@@ -72,7 +72,7 @@ func wantEncoded(t *testing.T, f *BloomFilter, nth func(i int) interface{}) {
 	single, batched := f.Copy(), f.Copy()
 	single.Clear()
 	batched.Clear()
-	keys, results, viewResults := make([]interface{}, 100), make([]bool, 100), make([]bool, 100)
+	keys, results, viewResults := make([]any, 100), make([]bool, 100), make([]bool, 100)
 	for i := range keys {
 		keys[i] = nth(i - 50)
 		single.Put(keys[i])
@@ -90,13 +90,13 @@ func wantEncoded(t *testing.T, f *BloomFilter, nth func(i int) interface{}) {
 	wantBytes(t, batched.ToBytes(), f.ToBytes())
 }
 
-func wantUnsuited(t *testing.T, f *BloomFilter, keys ...interface{}) {
+func wantUnsuited(t *testing.T, f *BloomFilter, keys ...any) {
 	t.Helper()
 	before := f.ToBytes()
 	for _, k := range keys {
 		_, err := f.MightContainChecked(k)
 		wantError(t, err, ErrUnsupportedKey, f.JavaFunnel())
-		_, err = f.PutBatch([]interface{}{[]byte("new"), k})
+		_, err = f.PutBatch([]any{[]byte("new"), k})
 		wantError(t, err, ErrUnsupportedKey, f.JavaFunnel(), "index 1")
 		wantPanic(t, ErrUnsupportedKey, func() { f.Put(k) })
 	}
@@ -106,11 +106,11 @@ func wantUnsuited(t *testing.T, f *BloomFilter, keys ...interface{}) {
 func TestIntegersAreEncodedAsTheRecordedFunnelDoes(t *testing.T) {
 	for name, size := range map[string]int{"funnel_integer.ser": 4, "funnel_long.ser": 8, "funnel_long_relocated.ser": 8} {
 		f := openAll(t, name)[0]
-		wantEncoded(t, f, func(i int) interface{} { return i })
-		wantEncoded(t, f, func(i int) interface{} { return int32(i) })
-		wantEncoded(t, f, func(i int) interface{} { return namedInt64(i) })
-		wantEncoded(t, f, func(i int) interface{} { return GetBytes(int64(i))[:size] })
-		wantEncoded(t, f, func(i int) interface{} { return murmur3Integer(int64(i), size) })
+		wantEncoded(t, f, func(i int) any { return i })
+		wantEncoded(t, f, func(i int) any { return int32(i) })
+		wantEncoded(t, f, func(i int) any { return namedInt64(i) })
+		wantEncoded(t, f, func(i int) any { return GetBytes(int64(i))[:size] })
+		wantEncoded(t, f, func(i int) any { return murmur3Integer(int64(i), size) })
 		wantUnsuited(t, f, "42", namedString("42"))
 		wantError(t, f.MightContainBatch([]string{"42"}, make([]bool, 1)), ErrUnsupportedKey, "string")
 	}
@@ -133,9 +133,9 @@ func TestStringsAreEncodedAsTheRecordedFunnelDoes(t *testing.T) {
 		}
 		if name == "windows-1252" {
 			wantUnsuited(t, f, "a")
-			wantEncoded(t, f, func(i int) interface{} { return []byte(fmt.Sprint("\xe9\x80", i)) })
+			wantEncoded(t, f, func(i int) any { return []byte(fmt.Sprint("\xe9\x80", i)) })
 		} else {
-			wantEncoded(t, f, func(i int) interface{} { return fmt.Sprint("é€", i) })
+			wantEncoded(t, f, func(i int) any { return fmt.Sprint("é€", i) })
 		}
 	}
 }
@@ -158,13 +158,22 @@ func TestOtherFunnelsAreNamedAndChangeNoKey(t *testing.T) {
 	}
 }
 
+// Guava changed the serialVersionUID of its sequential funnel after 33.4.8.
+func TestTheFunnelsOfAnOlderGuavaOpenAlike(t *testing.T) {
+	older, err := AllFromJavaSerialized(testdata(t, "guava_33.4.8_funnel_others.ser"), DefaultMaxSerializedSize)
+	must(t, err)
+	if newer := openAll(t, "funnel_others.ser"); !slices.EqualFunc(older, newer, (*BloomFilter).Equal) {
+		t.Errorf("got %v, want %v", older, newer)
+	}
+}
+
 func TestAMarshalledFunnelFollowsTheSnapshot(t *testing.T) {
 	golden, snapshot := testdata(t, "long_funnel_v1.bin"), fixture(t, "funnel_long.bin")
 	wantBytes(t, marshal(t, openAll(t, "funnel_long.ser")[0]), golden)
 	wantBytes(t, golden[:len(snapshot)], snapshot)
 	f, err := FromBytes(golden)
 	must(t, err)
-	wantEncoded(t, f, func(i int) interface{} { return i })
+	wantEncoded(t, f, func(i int) any { return i })
 	for n := len(snapshot) + 1; n < len(golden); n++ {
 		wantError(t, f.UnmarshalBinary(golden[:n]), ErrInvalidSnapshot)
 	}
@@ -192,9 +201,9 @@ func TestFiltersThatMayEncodeKeysDifferentlyAreIncompatible(t *testing.T) {
 
 func TestEveryWayToSaveAndLoadKeepsTheFunnel(t *testing.T) {
 	type wrapper struct{ *BloomFilter }
-	for original, nth := range map[*BloomFilter]func(int) interface{}{
-		openAll(t, "funnel_long.ser")[0]:  func(i int) interface{} { return i },
-		openAll(t, "funnel_texts.ser")[0]: func(i int) interface{} { return fmt.Sprint("é€", i) },
+	for original, nth := range map[*BloomFilter]func(int) any{
+		openAll(t, "funnel_long.ser")[0]:  func(i int) any { return i },
+		openAll(t, "funnel_texts.ser")[0]: func(i int) any { return fmt.Sprint("é€", i) },
 	} {
 		name := filepath.Join(t.TempDir(), "f")
 		must(t, WriteFile(name, wrapper{original}))

@@ -1,6 +1,3 @@
-//go:build go1.21
-// +build go1.21
-
 package bloomfilter
 
 import (
@@ -9,7 +6,7 @@ import (
 )
 
 // A Funnel puts a key's parts into a sink, as Guava's Funnel does. It must not
-// keep the sink. It needs Go 1.21.
+// keep the sink.
 type Funnel[T any] func(T, *Sink)
 
 // Digest hashes key through the funnel. The result is a key for any Bloom
@@ -78,7 +75,6 @@ func SequentialFunnel[T any](element func(T, *Sink)) func([]T, *Sink) {
 
 // A Typed is a filter bound to a funnel, like Java's BloomFilter<T>. The
 // compiler then checks each key's type, and the funnel alone decides its bytes.
-// It needs Go 1.21.
 //
 // A Typed is safe for concurrent use if its funnel is. Only [NewTyped] makes a
 // usable one. Any other, and one over a zero BloomFilter, returns

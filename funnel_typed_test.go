@@ -1,6 +1,3 @@
-//go:build go1.21
-// +build go1.21
-
 package bloomfilter
 
 import (

@@ -1,6 +1,3 @@
-//go:build go1.18
-// +build go1.18
-
 package bloomfilter
 
 import (
@@ -8,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"testing"
 	"time"
 )
@@ -23,7 +21,7 @@ func accepted(t *testing.T, err error) bool {
 }
 
 func wantUsable(t *testing.T, f Filter) {
-	for i := 0; i < 20; i++ {
+	for i := range 20 {
 		if k := []byte(key(i)); f.MightContain(k) == f.Put(k) || !f.MightContain(k) {
 			t.Fatal("Put and MightContain disagree")
 		}
@@ -119,7 +117,7 @@ func FuzzNewView(f *testing.F) {
 	addSnapshots(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		view, err := NewView(data)
-		filter, filterErr := FromBytesWithLimit(data, noLimit)
+		filter, filterErr := FromBytesWithLimit(data, math.MaxInt)
 		if accepted(t, err) != accepted(t, filterErr) {
 			t.Fatalf("errors %v and %v", err, filterErr)
 		}

@@ -1,3 +1,3 @@
 module github.com/bloomfilter/bloomfilter
 
-go 1.16
+go 1.27

@@ -31,14 +31,14 @@ func NewScalableFilter(initialInsertions int, errorRate float64, options ...Opti
 
 // Put adds key and reports whether it was certainly not held. A key that may
 // be held already uses no capacity.
-func (f *ScalableFilter) Put(key interface{}) bool {
+func (f *ScalableFilter) Put(key any) bool {
 	added, _ := f.putKey(key, putOrRenew, panics)
 	return added
 }
 
 // MightContain reports whether key may have been put. False is certain; true
 // is not.
-func (f *ScalableFilter) MightContain(key interface{}) bool {
+func (f *ScalableFilter) MightContain(key any) bool {
 	found, _ := f.mightContain(key, panics)
 	return found
 }
@@ -106,7 +106,7 @@ func NewRotatingFilter(insertionsPerWindow int, errorRate float64, window time.D
 
 // Put adds key, or renews it for another window, and reports whether it was
 // certainly not held. A key that keeps coming is never forgotten.
-func (f *RotatingFilter) Put(key interface{}) bool {
+func (f *RotatingFilter) Put(key any) bool {
 	added, _ := f.putKey(key, putOrRenew, panics)
 	return added
 }
@@ -114,14 +114,14 @@ func (f *RotatingFilter) Put(key interface{}) bool {
 // PutIfAbsent is Put, but does not renew a key that may be held. A key that
 // keeps coming is then new again one to two windows after it last was. Of
 // several racing calls for one new key, exactly one returns true.
-func (f *RotatingFilter) PutIfAbsent(key interface{}) bool {
+func (f *RotatingFilter) PutIfAbsent(key any) bool {
 	added, _ := f.putKey(key, putIfAbsent, panics)
 	return added
 }
 
 // MightContain reports whether key may have been put lately. False is certain
 // for the last window. It does not renew the key.
-func (f *RotatingFilter) MightContain(key interface{}) bool {
+func (f *RotatingFilter) MightContain(key any) bool {
 	found, _ := f.mightContain(key, panics)
 	return found
 }
@@ -166,14 +166,14 @@ type growing struct {
 	own     options
 	ownPlan growth
 
-	guard // its contents are a *state
+	guard[state]
 }
 
 // A guard is the mutex of a growing or cuckoo filter, and what it guards.
-type guard struct {
+type guard[T any] struct {
 	notByValue
 	sharing
-	contents atomic.Value // a pointer, replaced under mu; nil in a zero value
+	contents atomic.Pointer[T] // replaced under mu; nil in a zero value
 
 	_  cacheLinePad
 	mu sync.Mutex
@@ -182,8 +182,11 @@ type guard struct {
 // A cacheLinePad keeps what writers change away from what lookups read.
 type cacheLinePad [64]byte
 
+// state returns nil for the zero value.
+func (g *guard[T]) state() *T { return g.contents.Load() }
+
 // replace swaps in new contents. Lookups that are under way finish on the old ones.
-func (g *guard) replace(contents interface{}) {
+func (g *guard[T]) replace(contents *T) {
 	g.mu.Lock()
 	g.contents.Store(contents)
 	g.mu.Unlock()
@@ -236,19 +239,13 @@ func (g *growing) keys() *keyHasher {
 	return plainKeys
 }
 
-// state returns nil for the zero value.
-func (g *growing) state() *state {
-	s, _ := g.contents.Load().(*state)
-	return s
-}
-
 // PutChecked is Put with an error in place of a panic. While a generation is past
 // the byte cap it also returns [ErrOverCapacity], beside a valid result.
-func (g *growing) PutChecked(key interface{}) (bool, error) {
+func (g *growing) PutChecked(key any) (bool, error) {
 	return g.putKey(key, putOrRenew, returnsError)
 }
 
-func (g *growing) putKey(key interface{}, op operation, mistake onMistake) (bool, error) {
+func (g *growing) putKey(key any, op operation, mistake onMistake) (bool, error) {
 	d, err := g.keys().digest(key)
 	if err != nil {
 		return false, mistake.report(err)
@@ -264,11 +261,11 @@ func (g *growing) putKey(key interface{}, op operation, mistake onMistake) (bool
 }
 
 // MightContainChecked is MightContain with an error in place of a panic.
-func (g *growing) MightContainChecked(key interface{}) (bool, error) {
+func (g *growing) MightContainChecked(key any) (bool, error) {
 	return g.mightContain(key, returnsError)
 }
 
-func (g *growing) mightContain(key interface{}, mistake onMistake) (bool, error) {
+func (g *growing) mightContain(key any, mistake onMistake) (bool, error) {
 	d, err := g.keys().digest(key)
 	if err != nil {
 		return false, mistake.report(err)
@@ -278,7 +275,7 @@ func (g *growing) mightContain(key interface{}, mistake onMistake) (bool, error)
 
 // PutBatch is as [BloomFilter.PutBatch]. Past the byte cap it stores every key,
 // and returns [ErrOverCapacity] beside a valid count.
-func (g *growing) PutBatch(keys interface{}) (added int, err error) {
+func (g *growing) PutBatch(keys any) (added int, err error) {
 	b, err := g.keys().batch(keys)
 	if err != nil {
 		return 0, err
@@ -289,7 +286,7 @@ func (g *growing) PutBatch(keys interface{}) (added int, err error) {
 // PutIfAbsentBatch is as [BloomFilter.PutIfAbsentBatch]. It does not renew a key
 // that may be held. Past the byte cap it stores every key, and returns
 // [ErrOverCapacity] beside valid results.
-func (g *growing) PutIfAbsentBatch(keys interface{}, added []bool) error {
+func (g *growing) PutIfAbsentBatch(keys any, added []bool) error {
 	b, err := g.keys().batchWithResults(keys, added)
 	if err != nil {
 		return err
@@ -318,7 +315,7 @@ func (g *growing) putBatch(b *batch, added []bool, op operation) (count int, ove
 }
 
 // MightContainBatch is as [BloomFilter.MightContainBatch].
-func (g *growing) MightContainBatch(keys interface{}, results []bool) error {
+func (g *growing) MightContainBatch(keys any, results []bool) error {
 	b, err := g.keys().batchWithResults(keys, results)
 	if err != nil {
 		return err

@@ -110,18 +110,13 @@ func (s *state) setPlan(plan growth) {
 		return
 	}
 	// The newest layer is too loose or too small for the plan, so it takes no more keys.
-	keys := plan.keys
-	if held := s.current.count(); held > keys {
-		keys = held
-	}
+	keys := max(plan.keys, s.current.count())
 	h, capacity := plan.size(s.current.size(), keys)
 	switch {
 	case capacity > 0 && len(s.current) < maxLayers:
 		s.current = append(s.current, newLayer(h, capacity))
 		s.growth = plan
-		if capacity < plan.keys { // the cap leaves no more
-			s.growth.keys = capacity
-		}
+		s.growth.keys = min(plan.keys, capacity) // the cap may leave no more
 	case tighter: // and the cap leaves no room to hold that rate
 		newest.held = newest.capacity + 1
 	}
@@ -257,8 +252,9 @@ func readLayers(c *cursor, count int64) layers {
 		if c.err != nil {
 			return nil
 		}
-		a, setBits := snapshot{header: h, payload: payload}.bits()
-		l = append(l, &layer{bitArray: *a, setBits: setBits})
+		next := newLayer(h, 0)
+		next.setBits = decodeWords(next.words, payload)
+		l = append(l, next)
 	}
 	return l
 }

@@ -16,8 +16,8 @@ type saveable interface {
 	Filter
 	encoding.BinaryMarshaler
 	encoding.BinaryUnmarshaler
-	PutBatch(keys interface{}) (int, error)
-	MightContainBatch(keys interface{}, results []bool) error
+	PutBatch(keys any) (int, error)
+	MightContainBatch(keys any, results []bool) error
 }
 
 func marshal(t testing.TB, f encoding.BinaryMarshaler) []byte {
@@ -79,11 +79,11 @@ func TestSavedLayersHaveTheDocumentedBits(t *testing.T) {
 	data := testdata(t, "scalable_low_rate_v2.bin")[13+24+8:]
 	blocks, perKey := uint64(binary.BigEndian.Uint32(data[2:])/8), int(data[1]/8)
 	want := make([]byte, 64*blocks)
-	for k := int64(0); k < 20; k++ {
+	for k := range int64(20) {
 		d := murmur3(GetBytes(k))
-		for i := 0; i < perKey; i++ {
+		for range perKey {
 			block, _ := bits.Mul64(d.h1, blocks)
-			for word := uint64(0); word < 8; word++ {
+			for word := range uint64(8) {
 				bit := 512*block + 64*word + d.h2>>(6*word)%64
 				want[bit/8^7] |= 1 << (bit % 8)
 			}
@@ -137,7 +137,7 @@ func TestARestoreKeepsTheReceiversCap(t *testing.T) {
 		func(o ...Option) saveable { return newRotating(t, 100, 0.01, clock, o...) },
 	} {
 		full := create(WithMaxBytes(4000))
-		for generation := 0; generation < 2; generation++ {
+		for range 2 {
 			clock.advance(window)
 			putNumbers(full, 0, 2500)
 		}

@@ -3,6 +3,7 @@ package bloomfilter
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"sort"
 	"sync/atomic"
 )
@@ -254,9 +255,8 @@ const (
 	// Two of a billion keys share their whole 128-bit hash more often than this.
 	leastRate = 1e-30
 
-	// maxLayerWords is what both the format and this platform's int allow. Both
-	// are one less than a power of two, so the smaller is their common bits.
-	maxLayerWords = maxWords & int64(noLimit/8) &^ (blockWords - 1)
+	// maxLayerWords is what both the format and this platform's int allow.
+	maxLayerWords int64 = min(maxWords, math.MaxInt/8) &^ (blockWords - 1)
 )
 
 // newGrowth divides the rate and the cap among a number of generations.
@@ -267,10 +267,7 @@ func newGrowth(keys int, rate float64, maxBytes, generations int64) (growth, err
 	if rate < leastRate {
 		return growth{}, errorf(ErrInvalidArgument, "error rate is %v, and a 128-bit hash cannot promise less than %v", rate, leastRate)
 	}
-	g := growth{int64(keys), rate / float64(generations), shareOf(maxBytes, generations)}
-	if keys == 0 {
-		g.keys = 1
-	}
+	g := growth{int64(max(1, keys)), rate / float64(generations), shareOf(maxBytes, generations)}
 	words := g.design(0).words(g.keys)
 	if words > maxLayerWords {
 		return growth{}, errorf(ErrTooLarge, "%d keys at error rate %v need a first layer larger than the format allows; start with fewer or raise the rate", keys, rate)
@@ -293,9 +290,7 @@ func shareOf(maxBytes, generations int64) int64 {
 func (g growth) within(maxBytes int64) growth {
 	g.maxBytes = maxBytes
 	_, capacity := g.size(generationSize{}, g.keys)
-	if capacity < g.keys {
-		g.keys = capacity
-	}
+	g.keys = min(g.keys, capacity)
 	return g
 }
 
@@ -311,7 +306,7 @@ type design struct {
 func (g growth) design(layer int) design {
 	bits := -math.Log2(g.rate) - math.Log2(firstShare) - float64(layer)*math.Log2(tightening)
 	blocks := math.Floor(bits/8 + 0.4)
-	blocks = math.Min(math.Max(1, blocks), maxHashes/blockWords)
+	blocks = min(max(1, blocks), maxHashes/blockWords)
 	rate := math.Exp2(-bits / blocks)
 
 	// The load is a whole number of 32nds, so that every platform finds the same one.
@@ -323,7 +318,7 @@ func (g growth) design(layer int) design {
 // words returns the size of a layer for some keys, or more than maxLayerWords.
 func (d design) words(keys int64) int64 {
 	blocks := math.Ceil(float64(keys) * float64(d.blocks) / d.load)
-	blocks = math.Min(math.Max(blocks, float64(d.blocks)), maxWords)
+	blocks = min(max(blocks, float64(d.blocks)), maxWords)
 	return blockWords * int64(blocks)
 }
 
@@ -358,9 +353,7 @@ func (g growth) size(before generationSize, keys int64) (h header, capacity int6
 	if !leavesRoom {
 		words = room &^ (blockWords - 1)
 	}
-	if words > maxLayerWords {
-		words = maxLayerWords
-	}
+	words = min(words, maxLayerWords)
 	if words < blockWords && before.layers == 0 { // under the cap of a restore
 		words = blockWords
 	}
@@ -368,7 +361,9 @@ func (g growth) size(before generationSize, keys int64) (h header, capacity int6
 }
 
 func newLayer(h header, capacity int64) *layer {
-	return &layer{bitArray: *newBitArray(h), capacity: capacity}
+	l := &layer{capacity: capacity}
+	l.allocate(h)
+	return l
 }
 
 func (g growth) first() layers {
@@ -389,5 +384,5 @@ func (g growth) grow(l layers) layers {
 	if !ok {
 		return l
 	}
-	return append(l[:len(l):len(l)], newLayer(h, capacity))
+	return append(slices.Clip(l), newLayer(h, capacity))
 }

@@ -13,12 +13,12 @@ func TestLayersHoldTheirShareOfTheRate(t *testing.T) {
 		for _, keys := range []int64{30, 100, 5000} {
 			const filters = 20
 			g, trials, positives := growth{keys, rate, noCap}, int(3/(rate*firstShare)), 0
-			for i := 0; i < filters; i++ {
+			for i := range filters {
 				l := g.first()
 				for n := g.design(0).capacity(int64(len(l[0].words))); n > 0; n-- {
 					l[0].add(randomDigest(random), i%2 == 0)
 				}
-				for j := 0; j < trials; j++ {
+				for range trials {
 					if l.has(randomDigest(random)) {
 						positives++
 					}
@@ -37,11 +37,11 @@ func TestManyBlocksAKeyMeasureWhatTheFormulaSays(t *testing.T) {
 		const trials = 200000
 		l, positives := growth{20000, rate, noCap}.first(), 0
 		for l[0].summary().trueRate() < 2e-3 {
-			for i := 0; i < 500; i++ {
+			for range 500 {
 				l[0].add(randomDigest(random), false)
 			}
 		}
-		for i := 0; i < trials; i++ {
+		for range trials {
 			if l.has(randomDigest(random)) {
 				positives++
 			}
@@ -63,9 +63,9 @@ func TestMemoryStaysWithinItsBoundAtEveryRateAndStart(t *testing.T) {
 			for ; held < 1e9 && 2*int64(h.words) < maxLayerWords; h, capacity, _ = g.next(l.size()) {
 				blocks := float64(h.hashes / blockWords)
 				bits, total = bits+h.bitSize(), total+math.Pow(blockRate(float64(capacity)*blocks*blockWords/float64(h.words)), blocks)
-				if keys := int64(math.Max(float64(held), 1000)); len(l) > 0 && held+capacity >= 1000 {
+				if keys := int64(max(float64(held), 1000)); len(l) > 0 && held+capacity >= 1000 {
 					fixed, _ := optimalSize(keys, rate)
-					worst = math.Max(worst, float64(bits)/float64(fixed))
+					worst = max(worst, float64(bits)/float64(fixed))
 				}
 				if worst > 5.5 || total > rate {
 					t.Fatalf("from %d at %v, with %d keys: %.2f times the memory, at a rate of %v", start, rate, held, worst, total)

@@ -3,6 +3,7 @@ package bloomfilter
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"time"
 )
 
@@ -105,7 +106,7 @@ func (s state) at(now time.Time) *state {
 
 // retire starts a new generation, and keeps the current one for its whole life.
 func (s *state) retire() {
-	older := s.older[:len(s.older):len(s.older)] // lookups may be reading the original
+	older := slices.Clip(s.older) // lookups may be reading the original
 	s.older = append(older, retired{s.current, generationLife})
 	s.current = s.growth.first()
 }

@@ -2,10 +2,12 @@ package bloomfilter
 
 import (
 	"fmt"
+	"math"
 	"math/rand"
 	"reflect"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unsafe"
 )
@@ -25,7 +27,7 @@ func TestScalableHoldsItsRateThroughThousandfoldGrowth(t *testing.T) {
 			t.Run(fmt.Sprint(start, " at ", rate), func(t *testing.T) {
 				keys, trials := 1000*start, int(50/rate)
 				if !*long {
-					keys = smaller(keys, 100000)
+					keys = min(keys, 100000)
 				}
 				if rate < 1e-4 && (!*long || start != 100) {
 					t.Skip("takes 50 million lookups")
@@ -38,7 +40,7 @@ func TestScalableHoldsItsRateThroughThousandfoldGrowth(t *testing.T) {
 				if wantRate(t, positives, trials, 1.5*s.EstimatedFPP); s.EstimatedFPP > rate {
 					t.Errorf("%+v", s)
 				}
-				wantNumbers(t, f, 0, smaller(keys, 100000))
+				wantNumbers(t, f, 0, min(keys, 100000))
 				wantNumbers(t, f, keys-1000, keys)
 			})
 		}
@@ -86,8 +88,8 @@ func TestGrowingBatchesEqualOneCallPerKey(t *testing.T) {
 
 func TestScalableGrowsOnlyForNewKeys(t *testing.T) {
 	f := newScalable(t, 1000, 1e-6)
-	for round := 0; round < 3; round++ {
-		for i := 0; i < 1000; i++ {
+	for round := range 3 {
+		for i := range 1000 {
 			if f.Put(key(i)) != (round == 0) {
 				t.Fatalf("round %d: wrong answer for %s", round, key(i))
 			}
@@ -106,7 +108,7 @@ func TestScalableGrowsOnlyForNewKeys(t *testing.T) {
 func TestScalablePastItsCapStoresKeysAndSaysSo(t *testing.T) {
 	for _, limit := range []int{256, 1000, 20000} {
 		f, over := newScalable(t, 100, 0.01, WithMaxBytes(limit)), false
-		for i := 0; i < 30000; i++ {
+		for i := range 30000 {
 			_, err := f.PutChecked(int64(i))
 			if over || err != nil {
 				wantError(t, err, ErrOverCapacity, "no longer held")
@@ -139,7 +141,7 @@ func TestGrowingFiltersRefuseBadPlans(t *testing.T) {
 		{1, 0.1, []Option{nil}, ErrInvalidArgument, "nil"},
 		{1, 0.1, []Option{WithMaxBytes(0)}, ErrInvalidArgument, "cap is 0"},
 		{1000, 0.01, []Option{WithMaxBytes(100)}, ErrTooLarge, "first layer of"},
-		{noLimit, 0.01, nil, ErrTooLarge, "format"},
+		{math.MaxInt, 0.01, nil, ErrTooLarge, "format"},
 		{1, 5e-324, nil, ErrInvalidArgument, "128-bit"},
 	} {
 		_, err := NewScalableFilter(c.keys, c.rate, c.options...)
@@ -173,12 +175,16 @@ func TestGrowingFiltersAllocateOnlyForLayers(t *testing.T) {
 
 const window = time.Minute
 
-type fakeClock struct{ nanoseconds int64 }
+type fakeClock struct{ nanoseconds atomic.Int64 }
 
-func newClock() *fakeClock { return &fakeClock{1700000000e9 + 123} }
+func newClock() *fakeClock {
+	c := new(fakeClock)
+	c.nanoseconds.Store(1700000000e9 + 123)
+	return c
+}
 
-func (c *fakeClock) now() time.Time          { return time.Unix(0, atomic.LoadInt64(&c.nanoseconds)) }
-func (c *fakeClock) advance(d time.Duration) { atomic.AddInt64(&c.nanoseconds, int64(d)) }
+func (c *fakeClock) now() time.Time          { return time.Unix(0, c.nanoseconds.Load()) }
+func (c *fakeClock) advance(d time.Duration) { c.nanoseconds.Add(int64(d)) }
 
 func newRotating(t testing.TB, keys int, rate float64, c *fakeClock, options ...Option) *RotatingFilter {
 	t.Helper()
@@ -191,7 +197,7 @@ func TestRotatingRemembersOneWindowAndForgetsWithinTwo(t *testing.T) {
 	random, clock := rand.New(rand.NewSource(1)), newClock()
 	f, lastPut := newRotating(t, 5, 1e-8, clock), map[int]time.Time{}
 	steps := []time.Duration{1, window / 7, window / 2, window - 1, window, 2*window - 1, 2 * window, 1000*window + 5}
-	for step := 0; step < 20000; step++ {
+	for step := range 20000 {
 		if random.Intn(10) == 0 {
 			clock.advance(steps[random.Intn(1+random.Intn(len(steps)))])
 		}
@@ -232,7 +238,7 @@ func TestRotatingHoldsItsRateInABurstAndShrinksAfter(t *testing.T) {
 	clock := newClock()
 	f := newRotating(t, plan, 0.01, clock)
 	idle := f.Stats()
-	for burst := 0; burst < 2; burst++ {
+	for burst := range 2 {
 		clock.advance(window)
 		putNumbers(f, burst*31*plan, (burst+1)*31*plan) // fills five layers to the brim
 	}
@@ -313,7 +319,7 @@ func TestRotationGoesOnAfterAReadingFromTheFuture(t *testing.T) {
 		if clock.advance(-year); restore {
 			must(t, f.UnmarshalBinary(saved))
 		}
-		for n := 0; n < 20; n++ {
+		for n := range 20 {
 			if f.MightContain("early") != (n < 2) {
 				t.Fatalf("restored %v: wrong answer after %d windows", restore, n)
 			}
@@ -362,7 +368,7 @@ func TestARestoreKeepsTheReceiversWindowAndTheSavedPromise(t *testing.T) {
 func TestPutIfAbsentDoesNotRenew(t *testing.T) {
 	clock := newClock()
 	f, passed := newRotating(t, 100, 1e-6, clock), clock.now().Add(-2*window)
-	for step := 0; step < 60; step++ {
+	for step := range 60 {
 		age, added := clock.now().Sub(passed), f.PutIfAbsent("event")
 		if added && age <= window || !added && age >= 2*window || f.Put("renewed") != (step == 0) {
 			t.Fatalf("step %d: added is %v at age %v", step, added, age)
@@ -378,7 +384,7 @@ func TestPutIfAbsentDoesNotRenew(t *testing.T) {
 
 type ifAbsent struct{ *RotatingFilter }
 
-func (f ifAbsent) Put(key interface{}) bool { return f.PutIfAbsent(key) }
+func (f ifAbsent) Put(key any) bool { return f.PutIfAbsent(key) }
 
 // setWallClock returns what time.Now would if the wall clock had been set. The
 // time package has no call for that; it keeps the seconds from bit 30 of its first word.
@@ -437,7 +443,7 @@ func TestRotatingStillSavesAfterMoreWindowsThanItCanCount(t *testing.T) {
 	var now time.Time
 	f, err := NewRotatingFilter(1, 0.1, 1, WithClock(func() time.Time { return now }))
 	must(t, err)
-	for i := 0; i < 3; i++ {
+	for range 3 {
 		now = now.AddDate(500, 0, 0)
 		f.Put("a")
 		must(t, f.UnmarshalBinary(marshal(t, f)))
@@ -445,17 +451,19 @@ func TestRotatingStillSavesAfterMoreWindowsThanItCanCount(t *testing.T) {
 }
 
 func TestRotatingExpiresByTheSystemClock(t *testing.T) {
-	for window, want := range map[time.Duration]bool{time.Millisecond: false, time.Hour: true} {
-		f, err := NewRotatingFilter(10, 0.001, window)
-		must(t, err)
-		f.Put("a")
-		var restored RotatingFilter
-		must(t, restored.UnmarshalBinary(marshal(t, f)))
-		time.Sleep(3 * time.Millisecond)
-		if f.MightContain("a") != want || restored.MightContain("a") != want {
-			t.Errorf("window %v: held is not %v", window, want)
+	synctest.Test(t, func(t *testing.T) {
+		for window, want := range map[time.Duration]bool{time.Millisecond: false, time.Hour: true} {
+			f, err := NewRotatingFilter(10, 0.001, window)
+			must(t, err)
+			f.Put("a")
+			var restored RotatingFilter
+			must(t, restored.UnmarshalBinary(marshal(t, f)))
+			time.Sleep(3 * time.Millisecond)
+			if f.MightContain("a") != want || restored.MightContain("a") != want {
+				t.Errorf("window %v: held is not %v", window, want)
+			}
 		}
-	}
+	})
 }
 
 func TestAClockThatPanicsLeavesTheFilterUnlocked(t *testing.T) {
@@ -525,7 +533,7 @@ func TestBatchesInLargeLayersEqualSingleCalls(t *testing.T) {
 	single, batched := newRotating(t, 200000, 1e-9, clock), newRotating(t, 200000, 1e-9, clock)
 	keys := make([]int64, 3000)
 	added, found := make([]bool, len(keys)), make([]bool, len(keys))
-	for round := 0; round < 3; round++ {
+	for round := range 3 {
 		for i := range keys {
 			keys[i] = int64(1000*round + i%2000)
 		}

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"flag"
-	"go/build"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -108,20 +107,20 @@ func unhex(t testing.TB, text string) []byte {
 func key(i int) string { return "key-" + strconv.Itoa(i) }
 
 // goKeys returns every Go key that must match a row of hashes.tsv.
-func goKeys(t testing.TB, row map[string]string) []interface{} {
+func goKeys(t testing.TB, row map[string]string) []any {
 	switch row["type"] {
 	case "int":
 		n := integer(t, row["key"])
-		return []interface{}{int32(n), uint32(n), int(n)}
+		return []any{int32(n), uint32(n), int(n)}
 	case "long":
 		n := integer(t, row["key"])
 		if n != int64(int32(n)) && strconv.IntSize == 64 {
-			return []interface{}{n, uint64(n), int(n)}
+			return []any{n, uint64(n), int(n)}
 		}
-		return []interface{}{n, uint64(n)}
+		return []any{n, uint64(n)}
 	}
 	data := unhex(t, row["key"])
-	return []interface{}{data, string(data)}
+	return []any{data, string(data)}
 }
 
 // wantError checks an error's sentinel, its prefix, and the words that name its cause.
@@ -158,7 +157,7 @@ func wantBytes(t testing.TB, got, want []byte) {
 }
 
 // wantKeys checks that a filter holds key(from) to key(to-1).
-func wantKeys(t testing.TB, f interface{ MightContain(interface{}) bool }, from, to int) {
+func wantKeys(t testing.TB, f interface{ MightContain(any) bool }, from, to int) {
 	t.Helper()
 	for i := from; i < to; i++ {
 		if !f.MightContain(key(i)) {
@@ -171,8 +170,7 @@ func wantKeys(t testing.TB, f interface{ MightContain(interface{}) bool }, from,
 // quarter of its items that sync.Pool drops under the race detector.
 func wantNoAllocs(t testing.TB, fn func()) {
 	t.Helper()
-	current := len(build.Default.ReleaseTags) >= 21 // before Go 1.21, reflect moves a key to the heap
-	if n := testing.AllocsPerRun(200, fn); n != 0 && current {
+	if n := testing.AllocsPerRun(200, fn); n != 0 {
 		t.Errorf("%v allocations a run, want none", n)
 	}
 }
@@ -193,13 +191,11 @@ func wantAllocatedAtMost(t testing.TB, limit int, fn func()) {
 func together(n int, fn func(int)) {
 	var wg sync.WaitGroup
 	start := make(chan struct{})
-	for i := 0; i < n; i++ {
-		wg.Add(1)
-		go func(i int) {
-			defer wg.Done()
+	for i := range n {
+		wg.Go(func() {
 			<-start
 			fn(i)
-		}(i)
+		})
 	}
 	close(start)
 	wg.Wait()

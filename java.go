@@ -192,7 +192,7 @@ func (s *javaStream) run() {
 
 // contentsOf returns a copy of a run's bytes.
 func (s *javaStream) contentsOf(run javaRun) []byte {
-	blocks := javaStream{cursor: cursor{data: s.data, offset: run.offset}}
+	blocks := javaStream{data: s.data, offset: run.offset}
 	contents := make([]byte, 0, run.size)
 	for blocks.atBlock() {
 		contents = append(contents, blocks.block()...)

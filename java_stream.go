@@ -37,8 +37,8 @@ const maxJavaWalks = 32
 func walkJavaStream(data []byte) (*javaStream, error) {
 	var choices []fieldChoice
 	var furthest cursor
-	for walk := 0; walk < maxJavaWalks; walk++ {
-		s := &javaStream{cursor: cursor{data: data}, choices: choices}
+	for range maxJavaWalks {
+		s := &javaStream{data: data, choices: choices}
 		s.mark()
 		s.contents()
 		if s.err == nil || errors.Is(s.err, ErrTooLarge) {

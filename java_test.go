@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"flag"
 	"io"
+	"math"
 	"os"
 	"strings"
 	"testing"
@@ -202,8 +203,8 @@ func TestATinyFilterMustFillItsRun(t *testing.T) {
 func TestNoCountBeforeAFilterGivesAWrongOne(t *testing.T) {
 	want := open(t, "mitz64.bin")
 	for _, version := range [][]byte{{0, 1}, {1, 1}} {
-		for count := byte(0); count < 120; count++ {
-			for after := 0; after < 40; after++ {
+		for count := range byte(120) {
+			for after := range 40 {
 				data := inBlock(version, []byte{0, 0, 0, count}, want.ToBytes(), bytes.Repeat([]byte{9}, after))
 				f, err := FromJavaSerialized(data)
 				if err == nil && !f.Equal(want) {
@@ -230,7 +231,7 @@ func TestRandomJavaStreamsGiveTheirFiltersOrAnError(t *testing.T) {
 		}
 		must(t, records.err)
 
-		filters, err := AllFromJavaSerialized(stream, noLimit)
+		filters, err := AllFromJavaSerialized(stream, math.MaxInt)
 		if err != nil {
 			wantError(t, err, ErrInvalidSnapshot, "JavaBlocks")
 			runs, err := JavaBlocks(stream)

@@ -21,10 +21,9 @@ const digestSize = 16
 // MarshalBinary returns the 16 bytes that Guava's HashCode.asBytes gives for the
 // key's murmur3_128 hash.
 func (d Digest) MarshalBinary() ([]byte, error) {
-	data := make([]byte, digestSize)
-	binary.LittleEndian.PutUint64(data, d.h1)
-	binary.LittleEndian.PutUint64(data[8:], d.h2)
-	return data, nil
+	data := make([]byte, 0, digestSize)
+	data = binary.LittleEndian.AppendUint64(data, d.h1)
+	return binary.LittleEndian.AppendUint64(data, d.h2), nil
 }
 
 // UnmarshalBinary reads what MarshalBinary returns.
@@ -40,12 +39,12 @@ func (d *Digest) UnmarshalBinary(data []byte) error {
 // MarshalText returns the binary form in hexadecimal, as HashCode.toString does.
 func (d Digest) MarshalText() ([]byte, error) {
 	data, err := d.MarshalBinary()
-	return []byte(hex.EncodeToString(data)), err
+	return hex.AppendEncode(nil, data), err
 }
 
 // UnmarshalText reads what MarshalText returns.
 func (d *Digest) UnmarshalText(text []byte) error {
-	data, err := hex.DecodeString(string(text))
+	data, err := hex.AppendDecode(nil, text)
 	if err != nil {
 		return errorf(ErrInvalidArgument, "a Digest is %d hexadecimal digits, and this is not", 2*digestSize)
 	}
@@ -53,11 +52,11 @@ func (d *Digest) UnmarshalText(text []byte) error {
 }
 
 // DigestOf hashes a key, which is a Digest or as for [GetBytesChecked].
-func DigestOf(key interface{}) (Digest, error) { return plainKeys.digest(key) }
+func DigestOf(key any) (Digest, error) { return plainKeys.digest(key) }
 
 // GetBytes is [GetBytesChecked], but gives an empty slice for nil and panics
 // with the error for any other unsupported key.
-func GetBytes(key interface{}) []byte {
+func GetBytes(key any) []byte {
 	data, err := GetBytesChecked(key)
 	if err != nil {
 		panics.report(err)
@@ -77,7 +76,7 @@ func GetBytes(key interface{}) []byte {
 //
 // A named type counts as the type that it is made from. Anything else gives
 // [ErrUnsupportedKey], and so does a [Digest], whose bytes are gone.
-func GetBytesChecked(key interface{}) ([]byte, error) {
+func GetBytesChecked(key any) ([]byte, error) {
 	switch k := viewKey(key); k.kind {
 	case noKey:
 		return nil, unsupportedType(reflect.TypeOf(key), nil)
@@ -89,8 +88,7 @@ func GetBytesChecked(key interface{}) ([]byte, error) {
 		return append([]byte{}, k.bytes()...), nil
 	default:
 		value, size := k.integer()
-		data := make([]byte, 8)
-		binary.LittleEndian.PutUint64(data, uint64(value))
+		data := binary.LittleEndian.AppendUint64(nil, uint64(value))
 		return data[:size], nil
 	}
 }
@@ -121,7 +119,7 @@ var plainKeys = new(keyHasher)
 
 // digest must not let the key escape, and nor must any caller. That keeps an
 // interface{} argument off the heap.
-func (h *keyHasher) digest(key interface{}) (Digest, error) {
+func (h *keyHasher) digest(key any) (Digest, error) {
 	if h == nil {
 		return Digest{}, ErrUninitialized
 	}
@@ -194,8 +192,8 @@ var keyKinds = [32]keyKind{
 }
 
 var (
-	byteType   = reflect.TypeOf(byte(0))
-	digestType = reflect.TypeOf(Digest{})
+	byteType   = reflect.TypeFor[byte]()
+	digestType = reflect.TypeFor[Digest]()
 )
 
 // kindOf says what kind of key a type is, if any.
@@ -210,7 +208,7 @@ func kindOf(t reflect.Type) keyKind {
 	return kind
 }
 
-func viewKey(key interface{}) keyView {
+func viewKey(key any) keyView {
 	if key == nil {
 		return keyView{}
 	}
@@ -225,7 +223,7 @@ func viewKey(key interface{}) keyView {
 }
 
 // addressInside returns the address of an interface's value, which must not be a pointer.
-func addressInside(value interface{}) unsafe.Pointer {
+func addressInside(value any) unsafe.Pointer {
 	return (*[2]unsafe.Pointer)(unsafe.Pointer(&value))[1]
 }
 
@@ -248,7 +246,7 @@ func (k keyView) bytes() []byte {
 	case stringKey:
 		return stringBytes(k.text())
 	}
-	return *(*[]byte)(unsafe.Pointer(&sliceHeader{k.at, int(k.size), int(k.size)}))
+	return unsafe.Slice((*byte)(k.at), k.size)
 }
 
 func (k keyView) text() string { return *(*string)(k.at) }
@@ -284,30 +282,20 @@ func (k keyView) fitsJavaInt() bool {
 	return size == 4 || value == int64(int32(value))
 }
 
-type sliceHeader struct {
-	first            unsafe.Pointer
-	length, capacity int
-}
-
 // viewSlice returns a view of the first key in a slice, and the slice's length.
-func viewSlice(keys interface{}, element reflect.Type) (first keyView, count int) {
-	header := (*sliceHeader)(addressInside(keys))
-	return keyView{kindOf(element), element.Size(), header.first}, header.length
+func viewSlice(keys any, element reflect.Type) (first keyView, count int) {
+	slice := reflect.ValueOf(keys)
+	return keyView{kindOf(element), element.Size(), slice.UnsafePointer()}, slice.Len()
 }
 
 // next returns the key that lies n places further along a slice.
 func (k keyView) next(n int) keyView {
-	k.at = unsafe.Pointer(uintptr(k.at) + uintptr(n)*k.size)
+	k.at = unsafe.Add(k.at, uintptr(n)*k.size)
 	return k
 }
 
 // stringBytes views s as bytes, which must not be modified.
-func stringBytes(s string) []byte {
-	return *(*[]byte)(unsafe.Pointer(&struct {
-		string
-		capacity int
-	}{s, len(s)}))
-}
+func stringBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
 
 const (
 	// batchSize keys give the processor enough independent loads, even after
@@ -322,18 +310,18 @@ const (
 // A batch is a slice of keys, all of them supported, that is hashed a part at a time.
 type batch struct {
 	count  int
-	first  keyView       // of a slice of one key type,
-	mixed  []interface{} // or else this
+	first  keyView // of a slice of one key type,
+	mixed  []any   // or else this
 	funnel *javaFunnel
 }
 
 // batch checks every key, so that a bad batch changes nothing.
-func (h *keyHasher) batch(keys interface{}) (batch, error) {
+func (h *keyHasher) batch(keys any) (batch, error) {
 	if h == nil {
 		return batch{}, ErrUninitialized
 	}
 	funnel := h.funnel
-	if mixed, ok := keys.([]interface{}); ok {
+	if mixed, ok := keys.([]any); ok {
 		for i, key := range mixed {
 			if !funnel.suits(viewKey(key)) {
 				return batch{}, unsupportedInBatch(reflect.TypeOf(key), funnel, i)
@@ -355,7 +343,7 @@ func (h *keyHasher) batch(keys interface{}) (batch, error) {
 }
 
 // batchWithResults is batch, for a call that gives a result for each key.
-func (h *keyHasher) batchWithResults(keys interface{}, results []bool) (batch, error) {
+func (h *keyHasher) batchWithResults(keys any, results []bool) (batch, error) {
 	b, err := h.batch(keys)
 	if err != nil {
 		return batch{}, err
@@ -383,7 +371,7 @@ func (b *batch) checkRoom(results []bool) error {
 
 // hash fills as much of room as it can, starting with the key at from.
 func (b *batch) hash(room []Digest, from int) []Digest {
-	digests := room[:smaller(len(room), b.count-from)]
+	digests := room[:min(len(room), b.count-from)]
 	first := b.first
 	if b.funnel == nil && (first.kind == stringKey || first.kind == sliceKey || first.kind == arrayKey) {
 		for i := range digests { // the loop below takes a fifth longer

@@ -55,11 +55,11 @@ type (
 func (unprintable) String() string { panic("a key was formatted") }
 
 // disguises returns other keys that must hash as a plain one does.
-func disguises(t testing.TB, plain interface{}) []interface{} {
+func disguises(t testing.TB, plain any) []any {
 	d, err := DigestOf(plain)
 	must(t, err)
-	keys, value := []interface{}{d}, reflect.ValueOf(plain)
-	for _, named := range []interface{}{namedString(""), namedBytes{}, namedInt(0), namedInt32(0), namedUint32(0), namedInt64(0), namedUint64(0)} {
+	keys, value := []any{d}, reflect.ValueOf(plain)
+	for _, named := range []any{namedString(""), namedBytes{}, namedInt(0), namedInt32(0), namedUint32(0), namedInt64(0), namedUint64(0)} {
 		if to := reflect.TypeOf(named); to.Kind() == value.Kind() {
 			keys = append(keys, value.Convert(to).Interface())
 		}
@@ -96,7 +96,7 @@ func TestNamedKeysArraysAndDigestsHashAsGuavaDoesAloneAndInBatches(t *testing.T)
 	wantError(t, err, ErrUnsupportedKey, "already hashed")
 }
 
-var unsupportedKeys = []interface{}{
+var unsupportedKeys = []any{
 	unprintable{}, 1.5, true, int8(1), int16(1), uint(1), []int{1}, new(string), [2]int8{}, new(uuid), new(Digest), []namedInt(nil), (*int)(nil),
 }
 
@@ -121,7 +121,7 @@ func wantKeyContract(t *testing.T, f Filter) {
 	if f.Put(nil) || f.MightContain(nil) || len(GetBytes(nil)) != 0 || f.Stats() != before {
 		t.Errorf("%T took nil for a key, or changed", f)
 	}
-	for _, plain := range []interface{}{"new", []byte("sixteen bytes..."), int64(-77)} {
+	for _, plain := range []any{"new", []byte("sixteen bytes..."), int64(-77)} {
 		for i, k := range disguises(t, plain) {
 			if f.Put(k) != (i == 0) || !f.MightContain(k) || !f.MightContain(plain) {
 				t.Errorf("%T: %T is not the same key as %T", f, k, plain)

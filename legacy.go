@@ -118,7 +118,7 @@ func (l Loop) String() string {
 // It names a loop only if that loop finds every key, and the chance that it did
 // so by luck is under one in a million. A few dozen keys usually suffice. Both
 // loops find the keys of upgraded data, and the verdict is then [LoopGuava].
-func DetectLoop(snapshot []byte, keys interface{}) (Loop, error) {
+func DetectLoop(snapshot []byte, keys any) (Loop, error) {
 	asGuava, err := NewView(snapshot)
 	if err != nil {
 		return LoopUnknown, err

@@ -81,7 +81,7 @@ func TestDetectLoopNeverGuesses(t *testing.T) {
 	}
 	for name, want := range map[string]Loop{"mitz32": LoopGuava, "mitz64": LoopGuava, "legacy": LoopLegacy} {
 		data := fixture(t, name+".bin")
-		for from := 0; from < 500; from++ {
+		for from := range 500 {
 			if got := detect(data, from, 5, 1); got != want && got != LoopUnknown {
 				t.Fatalf("%s from 5 keys: %v", name, got)
 			}

@@ -12,7 +12,6 @@ const (
 	headerSize = 6             // ordinal, hash count, word count
 	maxHashes  = math.MaxUint8 // the header has one byte for it
 	maxWords   = math.MaxInt32 // the header has a Java int for it
-	noLimit    = int(^uint(0) >> 1)
 )
 
 func snapshotSize(words int64) int64 { return headerSize + 8*words }
@@ -32,11 +31,11 @@ type limit struct {
 }
 
 // unlimited is for input that is already in memory and so bounds its own cost.
-var unlimited = limit{noLimit, ""}
+var unlimited = limit{math.MaxInt, ""}
 
 func (l limit) check(size int64) error {
 	switch {
-	case size > int64(noLimit):
+	case size > math.MaxInt:
 		return errorf(ErrTooLarge, "%d bytes is more than a 32-bit program can hold in one piece", size)
 	case size > int64(l.bytes):
 		return errorf(ErrTooLarge, "%d bytes is over the limit of %d; if that size is expected, raise the limit with %s", size, l.bytes, l.raisedBy)

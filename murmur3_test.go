@@ -13,7 +13,7 @@ func TestHashMatchesGuavaAtEveryOffset(t *testing.T) {
 	}
 	for line, row := range rows {
 		data := GetBytes(goKeys(t, row)[0])
-		for offset := 0; offset < 16; offset++ {
+		for offset := range 16 {
 			buffer := make([]byte, offset+len(data)+16)
 			for i := range buffer {
 				buffer[i] = 0xA5 // so that reading outside the key changes the hash

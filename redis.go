@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,7 +16,7 @@ import (
 //
 // Every command is an EVAL or EVALSHA, and every argument is a string. It does no
 // harm if the client sends a command twice. A panic becomes the call's error.
-type RedisDo func(ctx context.Context, args ...interface{}) (interface{}, error)
+type RedisDo func(ctx context.Context, args ...any) (any, error)
 
 // A RedisFilter is a Bloom filter that every process with the same name and
 // server shares. A plain one, with no shards or window, is a Redis string that
@@ -36,7 +37,7 @@ type RedisFilter struct {
 	do          RedisDo
 	description redisDescription
 	shards      []*redisShard
-	rolledBack  *uint32 // atomic; 1 once any shard has shown a rollback
+	rolledBack  *atomic.Bool // set once any shard has shown a rollback
 }
 
 // WithShards spreads a [RedisFilter]'s keys over n values, from 1 to 4096, for
@@ -63,19 +64,19 @@ func WithWindow(window time.Duration) Option {
 // certainly not held. Of any number of processes that race to put one new key,
 // exactly one gets true. A windowed filter that needs to grow and cannot returns
 // [ErrOverCapacity], beside a valid result.
-func (f *RedisFilter) Put(ctx context.Context, key interface{}) (bool, error) {
+func (f *RedisFilter) Put(ctx context.Context, key any) (bool, error) {
 	return f.askOne(ctx, key, putOrRenew)
 }
 
 // PutIfAbsent is Put, but does not renew a key that may be held. Without a
 // window the two are the same.
-func (f *RedisFilter) PutIfAbsent(ctx context.Context, key interface{}) (bool, error) {
+func (f *RedisFilter) PutIfAbsent(ctx context.Context, key any) (bool, error) {
 	return f.askOne(ctx, key, putIfAbsent)
 }
 
 // MightContain reports whether key may have been put. False with no error is
 // certain; true is not.
-func (f *RedisFilter) MightContain(ctx context.Context, key interface{}) (bool, error) {
+func (f *RedisFilter) MightContain(ctx context.Context, key any) (bool, error) {
 	return f.askOne(ctx, key, lookUp)
 }
 
@@ -84,19 +85,19 @@ func (f *RedisFilter) MightContain(ctx context.Context, key interface{}) (bool, 
 //
 // A batch is not atomic. After an error, added is still true for each key that
 // was found to be new, and any other key may be new or not.
-func (f *RedisFilter) PutBatch(ctx context.Context, keys interface{}, added []bool) error {
+func (f *RedisFilter) PutBatch(ctx context.Context, keys any, added []bool) error {
 	return f.askBatch(ctx, keys, added, putOrRenew)
 }
 
 // PutIfAbsentBatch is [RedisFilter.PutBatch], but does not renew a key that may
 // be held. added must be at least as long as keys.
-func (f *RedisFilter) PutIfAbsentBatch(ctx context.Context, keys interface{}, added []bool) error {
+func (f *RedisFilter) PutIfAbsentBatch(ctx context.Context, keys any, added []bool) error {
 	return f.askBatch(ctx, keys, added, putIfAbsent)
 }
 
 // MightContainBatch is as [BloomFilter.MightContainBatch]. After an error the
 // results mean nothing.
-func (f *RedisFilter) MightContainBatch(ctx context.Context, keys interface{}, results []bool) error {
+func (f *RedisFilter) MightContainBatch(ctx context.Context, keys any, results []bool) error {
 	return f.askBatch(ctx, keys, results, lookUp)
 }
 
@@ -108,7 +109,7 @@ func (f *RedisFilter) keys() *keyHasher {
 	return plainKeys
 }
 
-func (f *RedisFilter) askOne(ctx context.Context, key interface{}, op operation) (bool, error) {
+func (f *RedisFilter) askOne(ctx context.Context, key any, op operation) (bool, error) {
 	d, err := f.keys().digest(key)
 	if err != nil {
 		return false, err
@@ -117,7 +118,7 @@ func (f *RedisFilter) askOne(ctx context.Context, key interface{}, op operation)
 	return s.coalescers[op].ask(ctx, d)
 }
 
-func (f *RedisFilter) askBatch(ctx context.Context, keys interface{}, results []bool, op operation) error {
+func (f *RedisFilter) askBatch(ctx context.Context, keys any, results []bool, op operation) error {
 	b, err := f.keys().batch(keys)
 	if err != nil {
 		return err
@@ -156,14 +157,12 @@ func inParallel(shards int, work func(shard int) error) error {
 	}
 	errs := make([]error, shards)
 	var workers sync.WaitGroup
-	for first := 0; first < smaller(shards, shardsAtOnce); first++ {
-		workers.Add(1)
-		go func(first int) {
-			defer workers.Done()
+	for first := range min(shards, shardsAtOnce) {
+		workers.Go(func() {
 			for i := first; i < shards; i += shardsAtOnce {
 				errs[i] = work(i)
 			}
-		}(first)
+		})
 	}
 	workers.Wait()
 
@@ -199,9 +198,7 @@ func (f *RedisFilter) Stats(ctx context.Context) (Stats, error) {
 			all.Layers = one.Layers
 			all.HashFunctions = one.HashFunctions
 		}
-		if one.Generation > all.Generation {
-			all.Generation = one.Generation
-		}
+		all.Generation = max(all.Generation, one.Generation)
 	}
 	if all.Bits > 0 {
 		all.FillRatio = float64(all.SetBits) / float64(all.Bits)
@@ -257,12 +254,12 @@ func (s *redisShard) ask(ctx context.Context, digests []Digest, results []bool, 
 func (s *redisShard) lookUp(ctx context.Context, digests []Digest) (answers string, err error) {
 	err = s.untilUnchanged(func(e expectation) error {
 		if len(e.view.layers) == 0 { // every key has expired
-			_, err := s.run(ctx, e, &checkScript, nil)
+			_, err := s.run(ctx, e, checkScript, nil)
 			answers = string(make([]byte, len(digests)))
 			return err
 		}
 		shape, offsets := e.view.bitsOf(digests)
-		reply, err := s.run(ctx, e, &lookupScript, nil, shape, offsets)
+		reply, err := s.run(ctx, e, lookupScript, nil, shape, offsets)
 		answers = reply.payload
 		return err
 	})
@@ -271,10 +268,7 @@ func (s *redisShard) lookUp(ctx context.Context, digests []Digest) (answers stri
 
 // put may return ErrOverCapacity beside its answers.
 func (s *redisShard) put(ctx context.Context, digests []Digest, op operation) (answers string, err error) {
-	w, err := s.beginWrite()
-	if err != nil {
-		return "", err
-	}
+	w := s.beginWrite()
 	defer w.end()
 	renew := ""
 	if op == putOrRenew {
@@ -285,7 +279,7 @@ func (s *redisShard) put(ctx context.Context, digests []Digest, op operation) (a
 			return err
 		}
 		shape, offsets := e.view.bitsOf(digests)
-		reply, err := s.run(ctx, e, &putScript, nil, shape, offsets, w.sender.name, w.sequence, renew)
+		reply, err := s.run(ctx, e, putScript, nil, shape, offsets, w.sender.name, w.sequence, renew)
 		if err != nil || reply.payload == "" {
 			return err
 		}
@@ -314,7 +308,7 @@ func (v *shardView) bitsOf(digests []Digest) (shape, offsets string) {
 		counts = append(counts, byte(h.hashes))
 		bitsPerKey += h.hashes
 	}
-	digests = digests[:smaller(len(digests), 1+redisProbes/bitsPerKey)]
+	digests = digests[:min(len(digests), 1+redisProbes/bitsPerKey)]
 
 	const longestOffset = len(`"4294967295",`)
 	text := make([]byte, 0, 1+longestOffset*bitsPerKey*len(digests))
@@ -352,21 +346,18 @@ type write struct {
 	lastReceipt int64 // the latest one when the write began
 }
 
-func (s *redisShard) beginWrite() (write, error) {
+func (s *redisShard) beginWrite() write {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.idleSenders) == 0 {
-		name, err := newToken()
-		if err != nil {
-			return write{}, err
-		}
+		name := newToken()
 		s.idleSenders = append(s.idleSenders, &sender{name: name})
 	}
 	last := len(s.idleSenders) - 1
 	chosen := s.idleSenders[last]
 	s.idleSenders = s.idleSenders[:last]
 	chosen.writes++
-	return write{s, chosen, decimal(firstSequence + chosen.writes), time.Now(), s.lastReceipt}, nil
+	return write{s, chosen, decimal(firstSequence + chosen.writes), time.Now(), s.lastReceipt}
 }
 
 // acknowledge keeps the write's receipt. It drops those from before the write
@@ -430,10 +421,7 @@ func (g redisGeneration) newest() header { return g.Layers[len(g.Layers)-1].head
 // new one. room is the newest layer's, or "" to leave that as it is. Whether this
 // call or another was first, the result is errChanged.
 func (s *redisShard) relayout(ctx context.Context, e expectation, next shardLayout, room string) error {
-	revision, err := newToken()
-	if err != nil {
-		return err
-	}
+	revision := newToken()
 	keys := s.expiredKeys(e.view)
 	args := []string{decimal(int64(len(e.view.keys))), revision, next.text(), room}
 	if len(next.Current.Layers) > e.view.current {
@@ -441,7 +429,7 @@ func (s *redisShard) relayout(ctx context.Context, e expectation, next shardLayo
 		keys = append(keys, s.prefix.layer(next.Side, e.view.current))
 		args = append(args, h.text(), h.lastOffset())
 	}
-	if _, err := s.run(ctx, e, &relayoutScript, keys, args...); err != nil {
+	if _, err := s.run(ctx, e, relayoutScript, keys, args...); err != nil {
 		return err
 	}
 	if _, err := s.check(ctx); err != nil {
@@ -477,7 +465,7 @@ func (s *redisShard) stats(ctx context.Context) (stats Stats, err error) {
 			h := e.view.layers[layer-1]
 			counted := summary{header: h}
 			for start := int64(headerSize); start < h.size(); start += redisCounted {
-				reply, err := s.run(ctx, e, &countScript, nil, decimal(int64(layer)), decimal(start), decimal(start+redisCounted-1))
+				reply, err := s.run(ctx, e, countScript, nil, decimal(int64(layer)), decimal(start), decimal(start+redisCounted-1))
 				if err != nil {
 					return err
 				}
@@ -485,7 +473,7 @@ func (s *redisShard) stats(ctx context.Context) (stats Stats, err error) {
 			}
 			stats.add(counted)
 		}
-		_, err := s.run(ctx, e, &checkScript, nil) // which an empty shard needs
+		_, err := s.run(ctx, e, checkScript, nil) // which an empty shard needs
 		return err
 	})
 	return stats, err

@@ -21,8 +21,11 @@ import (
 // does no harm if it runs twice.
 type script struct {
 	source string
-	hashed sync.Once
-	sha    string
+	sha    func() string
+}
+
+func newScript(source string) *script {
+	return &script{source, sync.OnceValue(func() string { return sha1Hex([]byte(source)) })}
 }
 
 // A failed command is sent again after firstPause, and then after twice as long
@@ -59,22 +62,21 @@ func (s *script) run(ctx context.Context, do RedisDo, keys []string, args ...str
 	return "", redisError(ctx.Err())
 }
 
-func (s *script) runOnce(ctx context.Context, do RedisDo, keys, args []string) (reply interface{}, err error) {
+func (s *script) runOnce(ctx context.Context, do RedisDo, keys, args []string) (reply any, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = panicError{cause}
 		}
 	}()
-	s.hashed.Do(func() { s.sha = sha1Hex([]byte(s.source)) })
-	reply, err = do(ctx, evalCommand("EVALSHA", s.sha, keys, args)...)
+	reply, err = do(ctx, evalCommand("EVALSHA", s.sha(), keys, args)...)
 	if err != nil && strings.Contains(err.Error(), "NOSCRIPT") {
 		return do(ctx, evalCommand("EVAL", s.source, keys, args)...)
 	}
 	return reply, err
 }
 
-func evalCommand(name, script string, keys, args []string) []interface{} {
-	command := make([]interface{}, 0, 3+len(keys)+len(args))
+func evalCommand(name, script string, keys, args []string) []any {
+	command := make([]any, 0, 3+len(keys)+len(args))
 	command = append(command, name, script, strconv.Itoa(len(keys)))
 	for _, key := range keys {
 		command = append(command, key)
@@ -85,7 +87,7 @@ func evalCommand(name, script string, keys, args []string) []interface{} {
 	return command
 }
 
-func replyText(reply interface{}) (string, error) {
+func replyText(reply any) (string, error) {
 	switch reply := reply.(type) {
 	case string:
 		return reply, nil
@@ -97,7 +99,7 @@ func replyText(reply interface{}) (string, error) {
 
 // A panicError is a panic in the RedisDo. A shared command runs in a goroutine of
 // its own, where a panic would end the process.
-type panicError struct{ cause interface{} }
+type panicError struct{ cause any }
 
 func (e panicError) Error() string { return fmt.Sprintf("the RedisDo panicked: %v", e.cause) }
 
@@ -109,7 +111,7 @@ var refusals = []string{"ERR ", "OOM ", "NOPERM ", "NOAUTH ", "WRONGPASS ", "CRO
 
 // mayPass is true of network errors, and of replies such as TRYAGAIN and LOADING.
 func mayPass(err error) bool {
-	if errors.As(err, new(panicError)) {
+	if _, panicked := errors.AsType[panicError](err); panicked {
 		return false
 	}
 	if strings.Contains(err.Error(), "READONLY") { // after a failover; Redis 6 wraps it in ERR
@@ -124,10 +126,8 @@ func mayPass(err error) bool {
 }
 
 func pause(ctx context.Context, length time.Duration) {
-	timer := time.NewTimer(length)
-	defer timer.Stop()
 	select {
-	case <-timer.C:
+	case <-time.After(length):
 	case <-ctx.Done():
 	}
 }
@@ -153,7 +153,7 @@ func readMemory(ctx context.Context, do RedisDo, key string) (serverMemory, erro
 		if start < 0 {
 			return ""
 		}
-		line := strings.SplitN(info[start+len(name)+2:], "\n", 2)[0]
+		line, _, _ := strings.Cut(info[start+len(name)+2:], "\n")
 		return strings.TrimSpace(line)
 	}
 	return serverMemory{
@@ -195,12 +195,10 @@ func checkFreeMemory(ctx context.Context, do RedisDo, key string, size int64) er
 const tokenSize = 16
 
 // newToken returns tokenSize characters that no other process will choose.
-func newToken() (string, error) {
+func newToken() string {
 	var random [tokenSize / 2]byte
-	if _, err := rand.Read(random[:]); err != nil {
-		return "", redisError(err)
-	}
-	return hex.EncodeToString(random[:]), nil
+	rand.Read(random[:])
+	return hex.EncodeToString(random[:])
 }
 
 func sha1Hex(data []byte) string {

@@ -3,6 +3,7 @@ package bloomfilter
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 )
@@ -140,12 +141,7 @@ func (c *coalescer) discard(g *group) {
 		g.cancel()
 		return
 	}
-	for i := range c.waiting {
-		if c.waiting[i] == g {
-			c.waiting = append(c.waiting[:i], c.waiting[i+1:]...)
-			return
-		}
-	}
+	c.waiting = slices.DeleteFunc(c.waiting, func(other *group) bool { return other == g })
 }
 
 // endTurn gives a turn to the first waiting group, if there is one.
@@ -216,7 +212,7 @@ func (c *coalescer) sendGroup(ctx context.Context, calls []*groupedCall) {
 // sharedContext has the first call's values, and lasts until the latest deadline.
 // It has no deadline if one of the calls has none.
 func sharedContext(calls []*groupedCall) (context.Context, func()) {
-	values := valuesOnly{context.Background(), calls[0].ctx}
+	values := context.WithoutCancel(calls[0].ctx)
 	var latest time.Time
 	for _, call := range calls {
 		deadline, ok := call.ctx.Deadline()
@@ -229,11 +225,3 @@ func sharedContext(calls []*groupedCall) (context.Context, func()) {
 	}
 	return context.WithDeadline(values, latest)
 }
-
-// valuesOnly is a context with the values of another, but not its end.
-type valuesOnly struct {
-	context.Context
-	values context.Context
-}
-
-func (c valuesOnly) Value(key interface{}) interface{} { return c.values.Value(key) }

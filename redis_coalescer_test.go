@@ -3,8 +3,8 @@ package bloomfilter
 import (
 	"context"
 	"errors"
-	"runtime"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -46,11 +46,14 @@ func newTestCoalescer() *testCoalescer {
 	return c
 }
 
-func (c *testCoalescer) until(condition func() bool) {
-	for met := false; !met; runtime.Gosched() {
-		c.mu.Lock()
-		met = condition()
-		c.mu.Unlock()
+// want checks a condition once every goroutine has come to rest.
+func (c *testCoalescer) want(t *testing.T, condition func() bool) {
+	t.Helper()
+	synctest.Wait()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !condition() {
+		t.Fatalf("%d turns are taken, and %d groups wait", c.turnsTaken, len(c.waiting))
 	}
 }
 
@@ -64,86 +67,93 @@ func (c *testCoalescer) startCall(ctx context.Context, t *testing.T, n int) <-ch
 		}
 		outcome <- err
 	}()
-	c.until(func() bool { return len(c.waiting) == 1 && len(c.waiting[0].calls) == n+1 })
+	c.want(t, func() bool { return len(c.waiting) == 1 && len(c.waiting[0].calls) == n+1 })
 	return outcome
 }
 
 func TestEachCallOfAGroupGetsItsOwnOutcome(t *testing.T) {
-	c := newTestCoalescer()
-	var cancels []func()
-	var outcomes []<-chan error
-	for n := 0; n < 6; n++ {
-		ctx, cancel := context.WithCancel(context.Background())
-		defer cancel()
-		cancels = append(cancels, cancel)
-		outcomes = append(outcomes, c.startCall(ctx, t, n))
-	}
-	cancels[0]() // before it is sent
-	wantError(t, <-outcomes[0], context.Canceled)
-	c.endTurn(0)
-	first := <-c.sent
-	if len(first.digests) != 5 || first.digests[0].h1 != 1 {
-		t.Fatalf("sent %v", first.digests)
-	}
-	first.reply <- 3
-	second := <-c.sent
-	cancels[1]() // after it is answered
-	must(t, <-outcomes[1])
-	cancels[4]() // after it is sent
-	wantError(t, <-outcomes[4], context.Canceled)
-	second.reply <- 0
-	must(t, <-outcomes[2])
-	must(t, <-outcomes[3])
-	wantError(t, <-outcomes[5], errCommand)
-	c.until(func() bool { return c.turnsTaken == commandsAtOnce-1 })
+	synctest.Test(t, func(t *testing.T) {
+		c := newTestCoalescer()
+		var cancels []func()
+		var outcomes []<-chan error
+		for n := range 6 {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			cancels = append(cancels, cancel)
+			outcomes = append(outcomes, c.startCall(ctx, t, n))
+		}
+		cancels[0]() // before it is sent
+		wantError(t, <-outcomes[0], context.Canceled)
+		c.endTurn(0)
+		first := <-c.sent
+		if len(first.digests) != 5 || first.digests[0].h1 != 1 {
+			t.Fatalf("sent %v", first.digests)
+		}
+		first.reply <- 3
+		second := <-c.sent
+		cancels[1]() // after it is answered
+		must(t, <-outcomes[1])
+		cancels[4]() // after it is sent
+		wantError(t, <-outcomes[4], context.Canceled)
+		second.reply <- 0
+		must(t, <-outcomes[2])
+		must(t, <-outcomes[3])
+		wantError(t, <-outcomes[5], errCommand)
+		c.want(t, func() bool { return c.turnsTaken == commandsAtOnce-1 })
+	})
 }
 
 func TestAGroupThatEveryoneLeftIsCancelledOrNeverSent(t *testing.T) {
-	for _, sendIt := range []bool{false, true} {
-		c := newTestCoalescer()
-		ctx, cancel := context.WithCancel(context.Background())
-		outcome := c.startCall(ctx, t, 0)
-		if sendIt {
-			c.endTurn(0)
-			cmd := <-c.sent
+	synctest.Test(t, func(t *testing.T) {
+		for _, sendIt := range []bool{false, true} {
+			c := newTestCoalescer()
+			ctx, cancel := context.WithCancel(t.Context())
+			outcome := c.startCall(ctx, t, 0)
+			if sendIt {
+				c.endTurn(0)
+				cmd := <-c.sent
+				cancel()
+				<-cmd.ctx.Done()
+			}
 			cancel()
-			<-cmd.ctx.Done()
+			wantError(t, <-outcome, context.Canceled)
+			c.want(t, func() bool { return len(c.waiting) == 0 })
 		}
-		cancel()
-		wantError(t, <-outcome, context.Canceled)
-		c.until(func() bool { return len(c.waiting) == 0 })
-	}
+	})
 }
 
 func TestASharedCommandHasTheLatestDeadlineAndACallersValues(t *testing.T) {
-	type traceKey struct{}
-	c := newTestCoalescer()
-	latest := time.Now().Add(2 * time.Hour)
-	for n, deadline := range []time.Time{latest.Add(-time.Hour), latest, latest.Add(-time.Minute)} {
-		ctx, cancel := context.WithDeadline(context.WithValue(context.Background(), traceKey{}, n), deadline)
-		defer cancel()
-		c.startCall(ctx, t, n)
-	}
-	c.endTurn(0)
-	cmd := <-c.sent
-	if deadline, _ := cmd.ctx.Deadline(); !deadline.Equal(latest) || cmd.ctx.Value(traceKey{}) != 0 {
-		t.Errorf("deadline %v, value %v", deadline, cmd.ctx.Value(traceKey{}))
-	}
-	cmd.reply <- 3
+	synctest.Test(t, func(t *testing.T) {
+		type traceKey struct{}
+		c := newTestCoalescer()
+		latest := time.Now().Add(2 * time.Hour)
+		for n, deadline := range []time.Time{latest.Add(-time.Hour), latest, latest.Add(-time.Minute)} {
+			ctx, cancel := context.WithDeadline(context.WithValue(t.Context(), traceKey{}, n), deadline)
+			defer cancel()
+			c.startCall(ctx, t, n)
+		}
+		c.endTurn(0)
+		cmd := <-c.sent
+		if deadline, _ := cmd.ctx.Deadline(); !deadline.Equal(latest) || cmd.ctx.Value(traceKey{}) != 0 {
+			t.Errorf("deadline %v, value %v", deadline, cmd.ctx.Value(traceKey{}))
+		}
+		cmd.reply <- 3
+	})
 }
 
 func TestCommandsThatHangDoNotHoldUpLaterCalls(t *testing.T) {
-	c := newTestCoalescer()
-	c.turnsTaken = 0
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	for i := 0; i < commandsAtOnce; i++ {
-		go c.ask(ctx, Digest{})
-		<-c.sent
-	}
-	go func() { (<-c.sent).reply <- 1 }()
-	later, cancelLater := context.WithTimeout(ctx, 30*time.Second)
-	defer cancelLater()
-	_, err := c.ask(later, Digest{})
-	must(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		c := newTestCoalescer()
+		c.turnsTaken = 0
+		ctx := t.Context()
+		for range commandsAtOnce {
+			go c.ask(ctx, Digest{})
+			<-c.sent
+		}
+		go func() { (<-c.sent).reply <- 1 }()
+		later, cancelLater := context.WithTimeout(ctx, 30*time.Second)
+		defer cancelLater()
+		_, err := c.ask(later, Digest{})
+		must(t, err)
+	})
 }

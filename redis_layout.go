@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -51,9 +52,9 @@ func (p redisParameters) String() string {
 // most keys and the lowest rate that it can have come from.
 func (p redisParameters) growth(maxBytes int64) growth {
 	hashes := float64(p.header.hashes)
-	keys := float64(p.header.bitSize()) * math.Ln2 / math.Max(1, hashes-0.5)
+	keys := float64(p.header.bitSize()) * math.Ln2 / max(1, hashes-0.5)
 	keys += 4 * math.Sqrt(keys) // a shard that gets a little more than its share must not have to grow
-	rate := math.Max(leastRate/2, math.Exp2(-hashes-0.5))
+	rate := max(leastRate/2, math.Exp2(-hashes-0.5))
 	return growth{int64(keys) + 1, rate, shareOf(maxBytes, 2*int64(p.shards))}
 }
 
@@ -108,7 +109,7 @@ func readDescription(ctx context.Context, do RedisDo, name string) (redisDescrip
 	if reply == "" {
 		return redisDescription{name: name}, nil
 	}
-	size, start := cutAtSpace(reply)
+	size, start, _ := strings.Cut(reply, " ")
 	return parseDescription(name, parseNumber(size), start)
 }
 
@@ -146,14 +147,6 @@ const maxWindow = math.MaxInt64 / int64(time.Microsecond)
 
 func notAFilter(name string) error {
 	return errorf(ErrLost, "Redis has something other than a whole filter under %q; use another name or, if that is a damaged filter, call DeleteRedisFilter", name)
-}
-
-func cutAtSpace(text string) (before, after string) {
-	i := strings.IndexByte(text, ' ')
-	if i < 0 {
-		return text, ""
-	}
-	return text[:i], text[i+1:]
 }
 
 // A shardLayout lists the layers of one shard of a filter that is not plain. It is
@@ -221,11 +214,11 @@ func (g redisGeneration) valid() bool {
 // at returns the layout as of a time on the server's clock, and the time until
 // which it stays so. A new generation has no layer until a put needs one.
 func (l shardLayout) at(now int64, window time.Duration) (next shardLayout, until int64) {
-	s := schedule{window, fromMicroseconds(l.Start), l.Generation, fromMicroseconds(l.FormerStart), l.GraceRotations}
-	windows := s.advanceTo(fromMicroseconds(now), generationLife)
-	l.Start = toMicroseconds(s.start)
+	s := schedule{window, time.UnixMicro(l.Start), l.Generation, time.UnixMicro(l.FormerStart), l.GraceRotations}
+	windows := s.advanceTo(time.UnixMicro(now), generationLife)
+	l.Start = s.start.UnixMicro()
 	l.Generation = s.generation
-	l.FormerStart = toMicroseconds(s.formerStart)
+	l.FormerStart = s.formerStart.UnixMicro()
 	l.GraceRotations = s.graceRotations
 	if windows > 0 {
 		l.Side = 1 - l.Side
@@ -235,12 +228,8 @@ func (l shardLayout) at(now int64, window time.Duration) (next shardLayout, unti
 	if windows >= generationLife {
 		l.Older = redisGeneration{}
 	}
-	return l, l.Start + int64(s.length()/time.Microsecond)
+	return l, l.Start + s.length().Microseconds()
 }
-
-func fromMicroseconds(n int64) time.Time { return time.Unix(n/1e6, n%1e6*1e3) }
-
-func toMicroseconds(t time.Time) int64 { return t.Unix()*1e6 + int64(t.Nanosecond()/1e3) }
 
 // withNextLayer returns the layout with one more layer in its current generation,
 // and whether the cap leaves room for that.
@@ -261,7 +250,7 @@ func (l shardLayout) withNextLayer(p redisParameters) (next shardLayout, ok bool
 		h.words = maxRedisValue/8 - blockWords
 		capacity = plan.design(before.layers).capacity(int64(h.words))
 	}
-	layers := l.Current.Layers[:before.layers:before.layers] // other calls may be reading the original
+	layers := slices.Clip(l.Current.Layers) // other calls may be reading the original
 	l.Current = redisGeneration{Layers: append(layers, redisLayer{true, h.hashes, h.words}), Capacity: capacity}
 	return l, true
 }
@@ -303,8 +292,8 @@ func (p keyPrefix) layer(side, index int) string {
 // allShardKeys lists the state, and then every key that a layer can have.
 func (p keyPrefix) allShardKeys() []string {
 	keys := []string{p.state()}
-	for side := 0; side < 2; side++ {
-		for index := 0; index < maxRedisLayers; index++ {
+	for side := range 2 {
+		for index := range maxRedisLayers {
 			keys = append(keys, p.layer(side, index))
 		}
 	}
@@ -315,15 +304,9 @@ const clusterSlots = 16384
 
 // hashTag returns the part of a key that Redis Cluster hashes, if it is not the whole.
 func hashTag(key string) (tag string, ok bool) {
-	open := strings.IndexByte(key, '{')
-	if open < 0 {
-		return "", false
-	}
-	length := strings.IndexByte(key[open+1:], '}')
-	if length < 1 {
-		return "", false
-	}
-	return key[open+1 : open+1+length], true
+	_, rest, _ := strings.Cut(key, "{")
+	tag, _, closed := strings.Cut(rest, "}")
+	return tag, closed && tag != ""
 }
 
 // slotOf is CRC-16/XMODEM, which the standard library lacks, modulo the slots.
@@ -334,32 +317,27 @@ func slotOf(key string) int {
 	var crc uint16
 	for i := 0; i < len(key); i++ {
 		crc ^= uint16(key[i]) << 8
-		for bit := 0; bit < 8; bit++ {
+		for range 8 {
 			crc = crc<<1 ^ 0x1021*(crc>>15)
 		}
 	}
 	return int(crc) % clusterSlots
 }
 
-var slotTags struct {
-	sync.Once
-	numbers []int32
-}
-
-// tagFor returns the smallest positive number, in base 36, that hashes to a slot.
-func tagFor(slot int) string {
-	slotTags.Do(func() {
-		slotTags.numbers = make([]int32, clusterSlots)
-		for n, missing := int32(1), clusterSlots; missing > 0; n++ {
-			number := &slotTags.numbers[slotOf(strconv.FormatInt(int64(n), 36))]
-			if *number == 0 {
-				*number = n
-				missing--
-			}
+// slotTags has, for each slot, the smallest positive number that hashes to it in base 36.
+var slotTags = sync.OnceValue(func() []int32 {
+	numbers := make([]int32, clusterSlots)
+	for n, missing := int32(1), clusterSlots; missing > 0; n++ {
+		slot := slotOf(strconv.FormatInt(int64(n), 36))
+		if numbers[slot] == 0 {
+			numbers[slot] = n
+			missing--
 		}
-	})
-	return strconv.FormatInt(int64(slotTags.numbers[slot]), 36)
-}
+	}
+	return numbers
+})
+
+func tagFor(slot int) string { return strconv.FormatInt(int64(slotTags()[slot]), 36) }
 
 // text returns a header's bytes.
 func (h header) text() string {
@@ -388,7 +366,7 @@ func appendOffsets(text []byte, h header, d Digest) []byte {
 	}
 	for i := 0; i < h.hashes; i += blockWords {
 		start := blockStart(d, h.words)
-		for word := uint(0); word < blockWords; word++ {
+		for word := range uint(blockWords) {
 			text = appendOffset(text, start+uint64(word), blockProbe(d, word))
 		}
 		d = nextBlock(d)

@@ -47,7 +47,7 @@ func TestSlotsAreRedisClusters(t *testing.T) {
 
 func TestEveryKeyStartsWithTheNameAndKeepsItsSlot(t *testing.T) {
 	for _, name := range []string{"app:seen", "{app}:seen"} {
-		for shard := 0; shard < 100; shard++ {
+		for shard := range 100 {
 			key := shardPrefix(name, shard).state()
 			if !strings.HasPrefix(key, name) || slotOf(key) != slotOf(version1Keys(name, shard, 100)[0]) {
 				t.Errorf("shard %d of %s is at %s", shard, name, key)

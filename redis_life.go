@@ -3,6 +3,8 @@ package bloomfilter
 import (
 	"context"
 	"errors"
+	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -70,7 +72,7 @@ func openDescribed(ctx context.Context, do RedisDo, d redisDescription) (*RedisF
 }
 
 func newRedisFilter(do RedisDo, d redisDescription) *RedisFilter {
-	f := &RedisFilter{do: do, description: d, rolledBack: new(uint32)}
+	f := &RedisFilter{do: do, description: d, rolledBack: new(atomic.Bool)}
 	for i := 0; i < d.shards; i++ {
 		f.shards = append(f.shards, newRedisShard(f, i))
 	}
@@ -104,8 +106,7 @@ func planCreation(name string, keys int, rate float64, list []Option) (*creation
 			return nil, errorf(ErrTooLarge, "two windows of the expected keys need %d bytes, over the limit of %d; raise the rate or WithMaxBytes", 2*first*int64(want.shards), o.maxBytes)
 		}
 	}
-	token, err := newToken()
-	return &creation{name: name, want: want, maxBytes: o.maxBytes, token: token}, err
+	return &creation{name: name, want: want, maxBytes: o.maxBytes, token: newToken()}, nil
 }
 
 func planParameters(keys int, rate float64, o options) (redisParameters, error) {
@@ -123,10 +124,7 @@ func planParameters(keys int, rate float64, o options) (redisParameters, error) 
 		if err := checkWindow(o.window); err != nil {
 			return p, err
 		}
-		p.window = int64((o.window-1)/time.Microsecond + 1)
-		if p.window > maxWindow {
-			p.window = maxWindow
-		}
+		p.window = min(int64((o.window-1)/time.Microsecond+1), maxWindow)
 		rate /= 2 // for each of two generations
 	}
 	bitSize, hashes, err := plan((keys-1)/p.shards+1, rate)
@@ -151,7 +149,7 @@ func checkRedisSize(size int64) error {
 // Each step makes only what is missing, and then looks again at what is there.
 func (c *creation) createUnlessReady(ctx context.Context) (redisDescription, error) {
 	const maxSteps = 10
-	for step := 0; step < maxSteps; step++ {
+	for range maxSteps {
 		found, err := readDescription(ctx, c.do, c.name)
 		switch {
 		case err != nil:
@@ -300,7 +298,7 @@ func peekShard(ctx context.Context, do RedisDo, name string, shard int) (now int
 	if err != nil {
 		return 0, shardLayout{}, err
 	}
-	microseconds, text := cutAtSpace(reply)
+	microseconds, text, _ := strings.Cut(reply, " ")
 	l, ok := parseLayout(text)
 	if !ok {
 		l = shardLayout{}
@@ -314,7 +312,7 @@ const searchedShards = 16
 
 // findShard returns the layout of any shard under a name, or a zero one.
 func findShard(ctx context.Context, do RedisDo, name string) (shardLayout, error) {
-	for i := 0; i < searchedShards; i++ {
+	for i := range searchedShards {
 		_, l, err := peekShard(ctx, do, name, i)
 		if err != nil || l.Shards > 0 {
 			return l, err
@@ -345,12 +343,7 @@ func DeleteRedisFilter(ctx context.Context, do RedisDo, name string) error {
 	if err != nil {
 		return err
 	}
-	count := searchedShards
-	for _, shards := range []int{found.shards, leftover.Shards} {
-		if shards > count {
-			count = shards
-		}
-	}
+	count := max(searchedShards, found.shards, leftover.Shards)
 	// The first shards and the description go last, since they say what else there is.
 	for i := count - 1; i >= 0; i-- {
 		if _, err := deleteScript.run(ctx, do, shardPrefix(name, i).allShardKeys()); err != nil {
@@ -379,14 +372,14 @@ func (f *RedisFilter) Expire(ctx context.Context, after time.Duration) error {
 	if err != nil {
 		return err
 	}
-	deadline := (now+int64(after/time.Microsecond))/1000 + 1 // in milliseconds, and the same for every key
+	deadline := (now+after.Microseconds())/1000 + 1 // in milliseconds, and the same for every key
 	return inParallel(len(f.shards), func(i int) error {
 		s := f.shards[i]
 		return s.untilUnchanged(func(e expectation) error {
 			if err := s.ensureState(ctx, e); err != nil {
 				return err
 			}
-			_, err := s.run(ctx, e, &expireScript, s.expiredKeys(e.view), decimal(int64(len(e.view.keys))), decimal(deadline))
+			_, err := s.run(ctx, e, expireScript, s.expiredKeys(e.view), decimal(int64(len(e.view.keys))), decimal(deadline))
 			return err
 		})
 	})

@@ -8,8 +8,8 @@ import (
 )
 
 func TestBadRedisPlansAreRefusedBeforeAnyCommand(t *testing.T) {
-	ctx := context.Background()
-	do := func(context.Context, ...interface{}) (interface{}, error) {
+	ctx := t.Context()
+	do := func(context.Context, ...any) (any, error) {
 		t.Error("a command was sent")
 		return "", nil
 	}
@@ -36,7 +36,7 @@ func TestBadRedisPlansAreRefusedBeforeAnyCommand(t *testing.T) {
 }
 
 func TestAZeroRedisFilterFailsClearly(t *testing.T) {
-	ctx := context.Background()
+	ctx := t.Context()
 	var zero RedisFilter
 	_, putErr := zero.Put(ctx, 1)
 	_, snapshotErr := zero.Snapshot(ctx)

@@ -120,7 +120,7 @@ end
 `
 
 // lookupScript answers 1 for each key that is held, and 0 for each other.
-var lookupScript = script{source: luaExpectation + `
+var lookupScript = newScript(luaExpectation + `
 if not asExpected(#KEYS) then return difference() end
 ` + luaLayers + `
 local answers = {}
@@ -128,12 +128,12 @@ for keyStart = 1, #offsets, bitsPerKey do
   answers[#answers + 1] = anyHas(1, allLayers, keyStart) and '1' or '0'
 end
 return success(table.concat(answers))
-`}
+`)
 
 // putScript also takes a sender, its sequence number, and "renew" or "". It
 // answers 1 for each key that was new, and stops at one that the newest layer has
 // no room for. The answers follow a + if it wrote anything, and else a dash.
-var putScript = script{source: luaExpectation + luaNewRecord + `
+var putScript = newScript(luaExpectation + luaNewRecord + `
 local sender, sequence, renew = ARGV[10], ARGV[11], ARGV[12] == 'renew'
 local previous = sender == firstSender and state[6] or call('HGET', KEYS[1], sender)
 if previous and id == ARGV[1] and intact and previous:sub(1, 12) >= sequence then
@@ -169,33 +169,33 @@ writes = string.format('%d', writes + newBits)
 call('HSET', KEYS[1], 'writes', writes, sender, newRecord(previous, sequence, answers))
 if roomLeft >= 0 then call('HSET', KEYS[1], 'room', string.format('%d', roomLeft)) end
 return success('+' .. answers)
-`}
+`)
 
 // checkScript answers the server's time in microseconds.
-var checkScript = script{source: luaExpectation + `
+var checkScript = newScript(luaExpectation + `
 if not asExpected(#KEYS) then return difference() end
 return success(string.format('%d', now()))
-`}
+`)
 
 // countScript takes a layer and a range of bytes, and answers the bits set there.
-var countScript = script{source: luaExpectation + `
+var countScript = newScript(luaExpectation + `
 if not asExpected(#KEYS) then return difference() end
 return success(string.format('%d', call('BITCOUNT', KEYS[ARGV[8] + 1], ARGV[9], ARGV[10])))
-`}
+`)
 
 // expireScript takes the last of the expected keys, and a Unix time in
 // milliseconds at which all its keys are to expire.
-var expireScript = script{source: luaExpectation + `
+var expireScript = newScript(luaExpectation + `
 if not asExpected(tonumber(ARGV[8])) then return difference() end
 if call('HEXISTS', KEYS[1], 'layout') == 0 then call('HSET', KEYS[1], 'expires', '1') end
 for i = 1, #KEYS do call('PEXPIREAT', KEYS[i], ARGV[9]) end
 return success('')
-`}
+`)
 
 // relayoutScript takes the last of the expected keys, a new revision and layout,
 // and the newest layer's room or "". The keys that follow are freed. But if it
 // also takes a header and a last offset, the very last key is a layer to allocate.
-var relayoutScript = script{source: luaExpectation + luaAllocate + luaSetExpiry + `
+var relayoutScript = newScript(luaExpectation + luaAllocate + luaSetExpiry + `
 local lastValue, header = tonumber(ARGV[8]), ARGV[12]
 if not asExpected(lastValue) then return difference() end
 for i = lastValue + 1, header and #KEYS - 1 or #KEYS do call('UNLINK', KEYS[i]) end
@@ -205,7 +205,7 @@ if header then
 end
 call('HSET', KEYS[1], 'revision', ARGV[9], 'layout', ARGV[10], 'room', ARGV[11] ~= '' and ARGV[11] or room)
 return success('')
-`}
+`)
 
 // luaSameValue starts the scripts that work through a plain value in pieces.
 // ARGV[8] lists bits that were set a moment ago, and ARGV[9] is the piece's offset.
@@ -219,7 +219,7 @@ local offset = tonumber(ARGV[9])
 
 // mergeScript takes two temporary keys, bytes to OR into the value, and the number
 // of bits that are set in them.
-var mergeScript = script{source: luaSameValue + `
+var mergeScript = newScript(luaSameValue + `
 call('SET', KEYS[3], ARGV[10])
 call('SET', KEYS[4], call('GETRANGE', KEYS[2], ARGV[9], string.format('%d', offset + #ARGV[10] - 1)))
 call('BITOP', 'OR', KEYS[3], KEYS[3], KEYS[4])
@@ -228,11 +228,11 @@ call('UNLINK', KEYS[3], KEYS[4])
 writes = string.format('%d', writes + ARGV[11])
 call('HSET', KEYS[1], 'writes', writes)
 return success('')
-`}
+`)
 
 // compareScript takes a size, and the SHA-1 of each of a few parts of that size.
 // For each part it answers = if the value has the same, or else + and the bytes.
-var compareScript = script{source: luaSameValue + `
+var compareScript = newScript(luaSameValue + `
 local size, answers = tonumber(ARGV[10]), {}
 for i = 11, #ARGV do
   local part = call('GETRANGE', KEYS[2], string.format('%d', offset), string.format('%d', offset + size - 1))
@@ -245,34 +245,34 @@ for i = 11, #ARGV do
   offset = offset + size
 end
 return success(table.concat(answers))
-`}
+`)
 
 // The other scripts expect nothing of a shard.
 
 // uploadScript takes the list of uploads and one of them, an offset, and the bytes
 // to write there. With "begin" it makes the value. Should the caller die, both
 // keys expire.
-var uploadScript = script{source: `
+var uploadScript = newScript(`
 if ARGV[3] ~= 'begin' and redis.call('EXISTS', KEYS[2]) == 0 then return 'dropped' end
 redis.call('SETRANGE', KEYS[2], ARGV[1], ARGV[2])
 redis.call('HSET', KEYS[1], KEYS[2], '')
 redis.call('PEXPIRE', KEYS[1], '60000')
 redis.call('PEXPIRE', KEYS[2], '60000')
 return 'stored'
-`}
+`)
 
 // abortScript takes the list of uploads and one of them, and removes that one.
-var abortScript = script{source: `
+var abortScript = newScript(`
 redis.call('UNLINK', KEYS[2])
 redis.call('HDEL', KEYS[1], KEYS[2])
 return ''
-`}
+`)
 
 // publishScript takes the state, the plain value, the list of uploads and one of
 // them. Its arguments are a sender, its sequence number, a new revision, and the
 // identity and count of writes to give a state that is missing. It answers the
 // state's identity and writes.
-var publishScript = script{source: luaNewRecord + luaSetExpiry + `
+var publishScript = newScript(luaNewRecord + luaSetExpiry + `
 local sender, sequence = ARGV[1], ARGV[2]
 local state = redis.call('HMGET', KEYS[1], 'id', 'writes', sender)
 local id, writes, previous = state[1] or ARGV[4], state[2] or ARGV[5], state[3]
@@ -290,12 +290,12 @@ if left >= 0 then redis.call('HSET', KEYS[1], 'expires', '1') end
 setExpiry(KEYS[1], left)
 setExpiry(KEYS[2], left)
 return id .. ' ' .. writes
-`}
+`)
 
 // identifyScript changes a state's identity if it is ARGV[1]. With "" it makes the
 // state of a plain value, which is KEYS[2]. A full server allows an HDEL, and then
 // lets the script finish.
-var identifyScript = script{source: luaSetExpiry + `
+var identifyScript = newScript(luaSetExpiry + `
 if (redis.call('HGET', KEYS[1], 'id') or '') ~= ARGV[1] then return '' end
 if ARGV[1] == '' and redis.call('EXISTS', KEYS[2]) == 0 then return '' end
 redis.call('HDEL', KEYS[1], 'id')
@@ -305,75 +305,75 @@ if ARGV[1] == '' and redis.call('PTTL', KEYS[2]) >= 0 then
   setExpiry(KEYS[1], redis.call('PTTL', KEYS[2]))
 end
 return ''
-`}
+`)
 
 // describeScript answers the length of what is under a name, a space, and its
 // start. It answers nothing if there is no such key.
-var describeScript = script{source: `
+var describeScript = newScript(`
 if redis.call('EXISTS', KEYS[1]) == 0 then return '' end
 return string.format('%d ', redis.call('STRLEN', KEYS[1])) .. redis.call('GETRANGE', KEYS[1], '0', '255')
-`}
+`)
 
 // swapScript changes a description to ARGV[2] if it is ARGV[1].
-var swapScript = script{source: luaSetExpiry + `
+var swapScript = newScript(luaSetExpiry + `
 if redis.call('GETRANGE', KEYS[1], '0', '255') == ARGV[1] then
   local left = redis.call('PTTL', KEYS[1])
   redis.call('SET', KEYS[1], ARGV[2])
   setExpiry(KEYS[1], left)
 end
 return ''
-`}
+`)
 
 // createPlainScript takes the state and the value, and an identity, a header and
 // the value's last offset.
-var createPlainScript = script{source: luaAllocate + `
+var createPlainScript = newScript(luaAllocate + `
 if redis.call('EXISTS', KEYS[2]) == 0 then
   allocate(KEYS[2], ARGV[2], ARGV[3])
   redis.call('UNLINK', KEYS[1])
   redis.call('HSET', KEYS[1], 'id', ARGV[1])
 end
 return ''
-`}
+`)
 
 // createShardScript takes the state and every key that a layer can have. Its
 // arguments are an identity, a layout, and the first layer's room, header and last
 // offset. It answers the layout that the shard then has.
-var createShardScript = script{source: luaAllocate + `
+var createShardScript = newScript(luaAllocate + `
 local layout = redis.call('HGET', KEYS[1], 'layout')
 if layout then return layout end
 redis.call('HSET', KEYS[1], 'id', ARGV[1], 'revision', ARGV[1], 'layout', ARGV[2], 'room', ARGV[3])
 redis.call('UNLINK', unpack(KEYS, 2))
 allocate(KEYS[2], ARGV[4], ARGV[5])
 return ARGV[2]
-`}
+`)
 
 // peekShardScript answers the server's time in microseconds, a space, and a
 // shard's layout if it has one.
-var peekShardScript = script{source: `
+var peekShardScript = newScript(`
 local time = redis.call('TIME')
 local layout = redis.pcall('HGET', KEYS[1], 'layout')
 return string.format('%d ', time[1] * 1e6 + time[2]) .. (type(layout) == 'string' and layout or '')
-`}
+`)
 
 // deleteScript frees its keys. Given a creation, it spares a shard that belongs to
 // another one.
-var deleteScript = script{source: `
+var deleteScript = newScript(`
 local layout = ARGV[1] and redis.call('HGET', KEYS[1], 'layout')
 if not layout or layout:find(ARGV[1], 1, true) then redis.call('UNLINK', unpack(KEYS)) end
 return ''
-`}
+`)
 
 // deleteNameScript frees its keys, and each upload in the list that is KEYS[1].
-var deleteNameScript = script{source: `
+var deleteNameScript = newScript(`
 for _, upload in ipairs(redis.call('HKEYS', KEYS[1])) do redis.call('UNLINK', upload) end
 redis.call('UNLINK', unpack(KEYS))
 return ''
-`}
+`)
 
 // infoScript answers what the server says of itself and its memory, if it is
 // allowed to.
-var infoScript = script{source: `
+var infoScript = newScript(`
 local server, memory = redis.pcall('INFO', 'server'), redis.pcall('INFO', 'memory')
 if type(server) ~= 'string' or type(memory) ~= 'string' then return '' end
 return server .. memory
-`}
+`)

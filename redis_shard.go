@@ -3,9 +3,9 @@ package bloomfilter
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -157,7 +157,7 @@ var errChanged = errors.New("the filter changed at each of many attempts; " +
 // untilUnchanged calls work with a new expectation for as long as it gives errChanged.
 func (s *redisShard) untilUnchanged(work func(e expectation) error) error {
 	const maxChanges = 200
-	for i := 0; i < maxChanges; i++ {
+	for range maxChanges {
 		if err := work(s.expect()); err != errChanged {
 			return err
 		}
@@ -173,11 +173,11 @@ type shardReply struct {
 
 // run runs a script that starts with luaExpectation.
 func (s *redisShard) run(ctx context.Context, e expectation, script *script, moreKeys []string, args ...string) (shardReply, error) {
-	if atomic.LoadUint32(s.filter.rolledBack) != 0 {
+	if s.filter.rolledBack.Load() {
 		return shardReply{}, s.filter.rollbackError()
 	}
 	v := e.view
-	keys := append(v.keys[:len(v.keys):len(v.keys)], moreKeys...)
+	keys := append(slices.Clip(v.keys), moreKeys...)
 	allArgs := make([]string, 0, 7+len(args))
 	allArgs = append(allArgs, e.id, decimal(e.writes), e.receipts, v.revision, v.signatures, v.from, v.until)
 	allArgs = append(allArgs, args...)
@@ -188,11 +188,11 @@ func (s *redisShard) run(ctx context.Context, e expectation, script *script, mor
 	if err != nil {
 		return shardReply{}, err
 	}
-	status, rest := cutAtSpace(text)
+	status, rest, _ := strings.Cut(text, " ")
 	if status != "=" {
 		return shardReply{}, s.follow(ctx, e, parseDifference(rest))
 	}
-	writes, payload := cutAtSpace(rest)
+	writes, payload, _ := strings.Cut(rest, " ")
 	reply := shardReply{parseNumber(writes), payload}
 	s.sawWrites(e.id, reply.writes)
 	return reply, nil
@@ -209,7 +209,7 @@ func (s *redisShard) sawWrites(id string, writes int64) {
 // check brings the handle up to date, and returns the server's time in microseconds.
 func (s *redisShard) check(ctx context.Context) (now int64, err error) {
 	err = s.untilUnchanged(func(e expectation) error {
-		reply, err := s.run(ctx, e, &checkScript, nil)
+		reply, err := s.run(ctx, e, checkScript, nil)
 		now = parseNumber(reply.payload)
 		return err
 	})
@@ -256,7 +256,7 @@ func (s *redisShard) follow(ctx context.Context, sent expectation, found differe
 	if accepted {
 		return errChanged
 	}
-	atomic.StoreUint32(s.filter.rolledBack, 1)
+	s.filter.rolledBack.Store(true)
 	if found.id == sent.id || found.id == "" { // so no other handle has noticed yet
 		s.filter.tellOtherHandles(ctx, s, found.id)
 	}
@@ -325,10 +325,7 @@ func (s *redisShard) ensureState(ctx context.Context, e expectation) error {
 	if e.id != "" {
 		return nil
 	}
-	token, err := newToken()
-	if err != nil {
-		return err
-	}
+	token := newToken()
 	if _, err := s.check(ctx); err != nil { // so that nothing is written beside a damaged value
 		return err
 	}
@@ -344,10 +341,7 @@ func (s *redisShard) ensureState(ctx context.Context, e expectation) error {
 // tellOtherHandles gives every shard a new identity, which no open handle expects.
 // If that fails, each handle still notices its own losses.
 func (f *RedisFilter) tellOtherHandles(ctx context.Context, noticed *redisShard, foundID string) {
-	token, err := newToken()
-	if err != nil {
-		return
-	}
+	token := newToken()
 	inParallel(len(f.shards), func(i int) error {
 		e := f.shards[i].expect()
 		if f.shards[i] == noticed {
@@ -375,7 +369,7 @@ func (f *RedisFilter) explainLoss(ctx context.Context) error {
 	case found.plain() && f.description.plain():
 		return errChanged // it has just been published again
 	case found.stage != absent && found.creation != f.description.creation:
-		atomic.StoreUint32(f.rolledBack, 1)
+		f.rolledBack.Store(true)
 		return f.rollbackError()
 	}
 	return partlyLost(name)

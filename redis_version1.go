@@ -65,8 +65,8 @@ func migrateOneStage(ctx context.Context, do RedisDo, d redisDescription) (redis
 	if _, err := readVersion1Script.run(ctx, do, version1Keys(d.name, 0, d.shards)); err != nil {
 		return d, err
 	}
-	token, err := newToken()
-	return redisDescription{d.name, d.redisParameters, migrating, int(redisFormat.version), token, token}, err
+	token := newToken()
+	return redisDescription{d.name, d.redisParameters, migrating, int(redisFormat.version), token, token}, nil
 }
 
 // migrateShard tries again if the earlier release rotates the shard meanwhile.
@@ -78,7 +78,7 @@ func migrateShard(ctx context.Context, do RedisDo, d redisDescription, shard int
 		if err != nil {
 			return err
 		}
-		clock, sample := cutAtSpace(reply)
+		clock, sample, _ := strings.Cut(reply, " ")
 		layout, room, from := d.version1Layout(old, clock, sample)
 		keys := append([]string{prefix.state(), old[0], old[1], old[2], old[3]}, from[0], prefix.layer(0, 0))
 		if len(from) > 1 {
@@ -150,7 +150,7 @@ func deleteAnyVersion1(ctx context.Context, do RedisDo, name string, found redis
 	if found.stage != absent {
 		return nil
 	}
-	for shard := 0; shard < 2; shard++ {
+	for shard := range 2 {
 		shards, err := findVersion1Count(ctx, do, name, shard)
 		if err != nil && strings.Contains(err.Error(), "NOPERM") {
 			return nil // this user cannot have made such keys
@@ -205,18 +205,18 @@ end
 
 // readVersion1Script takes a shard's old keys. If it has a clock, it answers that,
 // and how many bits are set of how many at the start of the current value.
-var readVersion1Script = script{source: luaVersion1Clock + `
+var readVersion1Script = newScript(luaVersion1Clock + `
 local clock, side = readClock(KEYS[4])
 if side ~= 1 and side ~= 2 then return '' end
 local value = KEYS[1 + side]
 local size = math.min(redis.call('STRLEN', value), 1048576)
 return string.format('%s %d %d', clock, redis.call('BITCOUNT', value, '6', '1048575'), 8 * (size - 6))
-`}
+`)
 
 // migrateScript takes the new state, the four old keys, and the old and new key of
 // each value to keep. Its arguments are the clock as it was read, a value's
 // signature, and the state's identity, layout and room.
-var migrateScript = script{source: luaVersion1Clock + luaSetExpiry + `
+var migrateScript = newScript(luaVersion1Clock + luaSetExpiry + `
 if redis.call('EXISTS', KEYS[1]) == 1 then return 'moved' end
 local clock, side = readClock(KEYS[5])
 if KEYS[6] ~= KEYS[2] and side ~= 1 and side ~= 2 then return 'lost' end
@@ -230,12 +230,12 @@ redis.call('UNLINK', unpack(KEYS, 2, 5))
 redis.call('HSET', KEYS[1], 'id', ARGV[3], 'revision', ARGV[3], 'layout', ARGV[4], 'room', ARGV[5])
 setExpiry(KEYS[1], redis.call('PTTL', KEYS[7]))
 return 'moved'
-`}
+`)
 
 // firstExistingScript answers the index, from 0, of the first of its keys that exists.
-var firstExistingScript = script{source: `
+var firstExistingScript = newScript(`
 for i = 1, #KEYS do
   if redis.call('EXISTS', KEYS[i]) == 1 then return string.format('%d', i - 1) end
 end
 return ''
-`}
+`)

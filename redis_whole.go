@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/bits"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
@@ -33,7 +34,7 @@ type localBits struct {
 // part returns up to size bytes of the snapshot, from one of its words on. They
 // are valid until buffer is next used.
 func (l localBits) part(buffer []byte, firstWord, size int) []byte {
-	words := l.words[firstWord:smaller(len(l.words), firstWord+size/8)]
+	words := l.words[firstWord:min(len(l.words), firstWord+size/8)]
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	encodeWords(buffer, words)
@@ -97,7 +98,7 @@ func (f *RedisFilter) Merge(ctx context.Context, local *BloomFilter) error {
 }
 
 func (s *redisShard) merge(ctx context.Context, e expectation, source localBits) error {
-	if _, err := s.run(ctx, e, &checkScript, nil); err != nil {
+	if _, err := s.run(ctx, e, checkScript, nil); err != nil {
 		return err
 	}
 	if err := checkCompatible(e.view.layers[0], source.header()); err != nil {
@@ -107,7 +108,7 @@ func (s *redisShard) merge(ctx context.Context, e expectation, source localBits)
 		return err
 	}
 	temporary := []string{s.prefix.key("merge:a"), s.prefix.key("merge:b")}
-	buffer := make([]byte, smaller(redisPiece, 8*len(source.words)))
+	buffer := make([]byte, min(redisPiece, 8*len(source.words)))
 	var guards guardBits
 	for word := 0; word < len(source.words); word += redisPiece / 8 {
 		piece := source.part(buffer, word, redisPiece)
@@ -116,7 +117,7 @@ func (s *redisShard) merge(ctx context.Context, e expectation, source localBits)
 			continue
 		}
 		offset := decimal(snapshotSize(int64(word)))
-		reply, err := s.run(ctx, e, &mergeScript, temporary, string(guards.offsets), offset, string(piece), decimal(setBits))
+		reply, err := s.run(ctx, e, mergeScript, temporary, string(guards.offsets), offset, string(piece), decimal(setBits))
 		if err != nil {
 			return err
 		}
@@ -142,15 +143,12 @@ func (f *RedisFilter) Replace(ctx context.Context, local *BloomFilter) error {
 		if err := checkFreeMemory(ctx, f.do, f.description.name, source.header().size()); err != nil {
 			return err
 		}
-		token, err := newToken()
-		if err != nil {
-			return err
-		}
+		token := newToken()
 		keys := []string{s.prefix.uploads(), s.prefix.key("upload:" + token)}
-		err = s.replace(ctx, source, keys, token)
+		err := s.replace(ctx, source, keys, token)
 		if err != nil {
 			// Clean up even if the caller has gone. Should this fail too, the keys expire.
-			ctx, cancel := context.WithTimeout(valuesOnly{context.Background(), ctx}, time.Second)
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 			defer cancel()
 			abortScript.run(ctx, f.do, keys)
 		}
@@ -193,7 +191,7 @@ func (s *redisShard) replace(ctx context.Context, source localBits, keys []strin
 	if err := write(0, h.text(), ""); err != nil {
 		return err
 	}
-	buffer := make([]byte, smaller(redisPiece, 8*h.words))
+	buffer := make([]byte, min(redisPiece, 8*h.words))
 	for word := 0; word < h.words; word += redisPiece / 8 {
 		piece := source.part(buffer, word, redisPiece)
 		if err := write(snapshotSize(int64(word)), string(piece), ""); err != nil {
@@ -204,10 +202,7 @@ func (s *redisShard) replace(ctx context.Context, source localBits, keys []strin
 }
 
 func (s *redisShard) publish(ctx context.Context, uploadKeys []string, revision string) error {
-	w, err := s.beginWrite()
-	if err != nil {
-		return err
-	}
+	w := s.beginWrite()
 	defer w.end()
 	e := s.expect()
 	id := e.id
@@ -224,7 +219,7 @@ func (s *redisShard) publish(ctx context.Context, uploadKeys []string, revision 
 	case outcome == "described":
 		return s.filter.rollbackError()
 	}
-	foundID, writes := cutAtSpace(outcome)
+	foundID, writes, _ := strings.Cut(outcome, " ")
 	s.adoptIfUnidentified(foundID)
 	s.sawWrites(foundID, parseNumber(writes))
 	w.acknowledge()
@@ -305,7 +300,7 @@ func (d *download) run(ctx context.Context, e expectation) error {
 	h := e.view.layers[0]
 	if d.copy.bitArray == nil || d.copy.header() != h {
 		// The handle may be out of date and the local filter right, so ask before starting afresh.
-		if _, err := d.shard.run(ctx, e, &checkScript, nil); err != nil {
+		if _, err := d.shard.run(ctx, e, checkScript, nil); err != nil {
 			return err
 		}
 		d.copy = localBits{newBitArray(h), alreadyLocked{}}
@@ -328,14 +323,14 @@ func (d *download) run(ctx context.Context, e expectation) error {
 
 func (d *download) compareAll(ctx context.Context, e expectation) (pass, error) {
 	var p pass
-	buffer := make([]byte, smaller(comparedPart, 8*len(d.copy.words)))
+	buffer := make([]byte, min(comparedPart, 8*len(d.copy.words)))
 	for word := 0; word < len(d.copy.words); word += redisPiece / 8 {
-		end := smaller(len(d.copy.words), word+redisPiece/8)
+		end := min(len(d.copy.words), word+redisPiece/8)
 		args := []string{string(d.guards.offsets), decimal(snapshotSize(int64(word))), decimal(comparedPart)}
 		for part := word; part < end; part += comparedPart / 8 {
 			args = append(args, sha1Hex(d.copy.part(buffer, part, comparedPart)))
 		}
-		reply, err := d.shard.run(ctx, e, &compareScript, nil, args...)
+		reply, err := d.shard.run(ctx, e, compareScript, nil, args...)
 		if err != nil {
 			return p, err
 		}
@@ -360,13 +355,13 @@ func (d *download) apply(p *pass, first, end int, answers string) error {
 		if c.number(1) == '=' {
 			continue
 		}
-		words := smaller(end-word, comparedPart/8)
+		words := min(end-word, comparedPart/8)
 		data := c.take(8 * uint64(words))
 		if c.err != nil {
 			return errorf(ErrInvalidArgument, "the RedisDo returned only part of a reply")
 		}
 		d.detach()
-		for i := 0; i < words; i++ {
+		for i := range words {
 			old := d.copy.words[word+i]
 			fresh := binary.BigEndian.Uint64(data[8*i:])
 			p.newBits += int64(bits.OnesCount64(fresh &^ old))

@@ -161,18 +161,6 @@ func decodeSnapshot(data []byte, l limit) (*BloomFilter, error) {
 	return s.decode(), nil
 }
 
-// extend lengthens b by n bytes, in at most one allocation.
-func extend(b []byte, n int) []byte {
-	size := len(b) + n
-	if size <= cap(b) {
-		return b[:size]
-	}
-	spare := smaller(len(b), noLimit-size) // keeps a series of appends linear
-	grown := make([]byte, size, size+spare)
-	copy(grown, b)
-	return grown
-}
-
 // encodeWords takes four words at a time, which halves its cost.
 func encodeWords(dst []byte, words []uint64) {
 	i := 0
@@ -218,7 +206,7 @@ type wordReader struct {
 
 // read fills block, or as much of it as the snapshot has left.
 func (w *wordReader) read(block []byte) ([]byte, error) {
-	block = block[:smaller(len(block), 8*w.header.words-w.received)]
+	block = block[:min(len(block), 8*w.header.words-w.received)]
 	n, err := io.ReadFull(w.r, block)
 	w.received += n
 	if err == io.EOF || err == io.ErrUnexpectedEOF {
@@ -310,7 +298,7 @@ func readWords(r io.Reader, h header) (*BloomFilter, error) {
 	for _, block := range staged {
 		decode(block)
 	}
-	buffer := make([]byte, smaller(size, blockSize))
+	buffer := make([]byte, min(size, blockSize))
 	for len(unfilled) > 0 {
 		block, err := stream.read(buffer)
 		if err != nil {
@@ -356,13 +344,6 @@ func (f *BloomFilter) endSave(saved *bitArray) {
 	if saved == f.bits() {
 		f.activeSaves--
 	}
-}
-
-func smaller(a, b int) int {
-	if a < b {
-		return a
-	}
-	return b
 }
 
 // AppendBinary appends what [BloomFilter.ToBytes] returns to b, and then
@@ -444,9 +425,7 @@ func appendText(b []byte, from encoding.BinaryMarshaler) ([]byte, error) {
 	if err := checkTextSize(b, int64(len(data))); err != nil {
 		return b, err
 	}
-	text := extend(b, base64.StdEncoding.EncodedLen(len(data)))
-	base64.StdEncoding.Encode(text[len(b):], data)
-	return text, nil
+	return base64.StdEncoding.AppendEncode(b, data), nil
 }
 
 func checkTextSize(b []byte, binarySize int64) error {
@@ -454,12 +433,11 @@ func checkTextSize(b []byte, binarySize int64) error {
 }
 
 func unmarshalText(text []byte, into encoding.BinaryUnmarshaler) error {
-	data := make([]byte, base64.StdEncoding.DecodedLen(len(text)))
-	n, err := base64.StdEncoding.Decode(data, text)
+	data, err := base64.StdEncoding.AppendDecode(nil, text)
 	if err != nil {
 		return errorf(ErrInvalidSnapshot, "%v", err)
 	}
-	return into.UnmarshalBinary(data[:n])
+	return into.UnmarshalBinary(data)
 }
 
 // notByValue is embedded in each filter whose methods need a pointer. Given such

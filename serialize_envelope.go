@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
 	"sync"
 )
 
@@ -111,7 +112,7 @@ func (c *cursor) fail(err error) {
 	}
 }
 
-func (c *cursor) invalid(format string, args ...interface{}) {
+func (c *cursor) invalid(format string, args ...any) {
 	c.fail(errorf(ErrInvalidSnapshot, format, args...))
 }
 
@@ -170,13 +171,16 @@ type encoder struct {
 // reserve makes room for the size bytes that are to come, or in a stream for a
 // block of them.
 func (e *encoder) reserve(size int64) {
-	if e.w != nil && size > blockSize+fieldRoom {
-		size = blockSize + fieldRoom
+	if e.w != nil {
+		size = min(size, blockSize+fieldRoom)
 	}
-	start := len(e.buffer)
-	e.err = unlimited.check(int64(start) + size)
-	if e.err == nil {
-		e.buffer = extend(e.buffer, int(size))[:start]
+	e.err = unlimited.check(int64(len(e.buffer)) + size)
+	switch {
+	case e.err != nil:
+	case e.buffer == nil:
+		e.buffer = make([]byte, 0, size) // Grow would clear even fresh pages, which adds 14% to ToBytes
+	default:
+		e.buffer = slices.Grow(e.buffer, int(size))
 	}
 }
 
@@ -188,8 +192,9 @@ func (e *encoder) room(n int) []byte {
 	if n > cap(e.buffer)-len(e.buffer) {
 		e.flush()
 	}
-	e.buffer = extend(e.buffer, n)
-	return e.buffer[len(e.buffer)-n:]
+	start := len(e.buffer)
+	e.buffer = slices.Grow(e.buffer, n)[:start+n]
+	return e.buffer[start:]
 }
 
 func (e *encoder) numbers(numbers ...int64) {
@@ -203,7 +208,7 @@ func (e *encoder) snapshot(a *bitArray, mu sync.Locker) {
 	header := a.header().bytes()
 	copy(e.room(headerSize), header[:])
 	for rest := a.words; len(rest) > 0 && e.err == nil; {
-		words := rest[:smaller(len(rest), blockSize/8)]
+		words := rest[:min(len(rest), blockSize/8)]
 		block := e.room(8 * len(words))
 		mu.Lock()
 		encodeWords(block, words)

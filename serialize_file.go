@@ -62,7 +62,7 @@ func followLinks(name string) (string, os.FileInfo, error) {
 		}
 		path = filepath.Join(folder, base)
 		info, err := os.Lstat(path)
-		if os.IsNotExist(err) {
+		if errors.Is(err, os.ErrNotExist) {
 			return path, nil, nil
 		}
 		if err != nil {
@@ -92,15 +92,11 @@ func holdsDescriptors(folder string) bool {
 }
 
 func replaceFile(target string, old os.FileInfo, filter io.WriterTo) error {
-	var random [8]byte
-	if _, err := rand.Read(random[:]); err != nil {
-		return err
-	}
 	mode := os.FileMode(0o666)
 	if old != nil {
 		mode = 0o600 // until it has the old file's owner
 	}
-	name := filepath.Join(filepath.Dir(target), fmt.Sprintf(".bloomfilter-%x.tmp", random))
+	name := filepath.Join(filepath.Dir(target), ".bloomfilter-"+rand.Text()+".tmp")
 	temp, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err

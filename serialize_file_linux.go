@@ -2,7 +2,7 @@ package bloomfilter
 
 import (
 	"fmt"
-	"sort"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -37,7 +37,9 @@ func copyAttributes(from, to string) error {
 		}
 	}
 	// The ACL goes last, because it can take away the permission to set the others.
-	sort.Slice(names, func(i, j int) bool { return names[j] == aclAttribute })
+	if i := slices.Index(names, aclAttribute); i >= 0 {
+		names = append(slices.Delete(names, i, i+1), aclAttribute)
+	}
 	for _, name := range names {
 		if err := syscall.Setxattr(to, name, []byte(want[name]), 0); err != nil {
 			return fmt.Errorf("setting %s: %w", name, err)
@@ -56,7 +58,7 @@ func readAttributes(path string) (map[string]string, error) {
 		return nil, fmt.Errorf("listing extended attributes: %w", err)
 	}
 	attributes := map[string]string{}
-	for _, name := range strings.Split(string(buffer[:size]), "\x00") {
+	for name := range strings.SplitSeq(string(buffer[:size]), "\x00") {
 		if name == "" || contentAttributes[name] {
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math"
 	"math/rand"
 	"os"
 	"path/filepath"
@@ -109,16 +110,16 @@ func TestSnapshotsForGuava(t *testing.T) {
 	random := rand.New(rand.NewSource(1))
 	types := []struct {
 		name, format string
-		next         func() interface{}
+		next         func() any
 	}{
-		{"int", "%d\n", func() interface{} { return int32(random.Uint32()) }},
-		{"long", "%d\n", func() interface{} { return int64(random.Uint64()) }},
-		{"bytes", "%x\n", func() interface{} {
+		{"int", "%d\n", func() any { return int32(random.Uint32()) }},
+		{"long", "%d\n", func() any { return int64(random.Uint64()) }},
+		{"bytes", "%x\n", func() any {
 			data := make([]byte, random.Intn(100))
 			random.Read(data)
 			return data
 		}},
-		{"string", "%s\n", func() interface{} {
+		{"string", "%s\n", func() any {
 			return string([]rune{' ' + random.Int31n(90), 0xA0 + random.Int31n(0xD000), 0x10000 + random.Int31n(0xFFFFF)})
 		}},
 	}
@@ -126,9 +127,9 @@ func TestSnapshotsForGuava(t *testing.T) {
 		for _, kind := range types {
 			const count = 5000
 			f := emptyFilter(schemes[name], 1000+random.Intn(500), 2+random.Intn(12))
-			var keys []interface{}
+			var keys []any
 			var list bytes.Buffer
-			for i := 0; i < count; i++ {
+			for i := range count {
 				keys = append(keys, kind.next())
 				f.Put(keys[i])
 				fmt.Fprintf(&list, kind.format, keys[i])
@@ -232,7 +233,7 @@ func TestStreamMemoryFollowsTheBytesThatArrive(t *testing.T) {
 		for _, sent := range []int{0, 3 << 20} {
 			data := append(unhex(t, claim), make([]byte, sent)...)
 			wantAllocatedAtMost(t, 5<<20, func() {
-				if _, err := ReadFromWithLimit(bytes.NewReader(data), noLimit); err == nil {
+				if _, err := ReadFromWithLimit(bytes.NewReader(data), math.MaxInt); err == nil {
 					t.Error("accepted a cut stream")
 				}
 			})
@@ -324,14 +325,14 @@ func TestOnlyClearingDuringWriteToCopiesTheFilter(t *testing.T) {
 func BenchmarkLargeFilters(b *testing.B) {
 	for _, mebibytes := range []int{64, 640} {
 		data := randomSnapshot(mebibytes << 20 / 8)
-		f, err := FromBytesWithLimit(data, noLimit)
+		f, err := FromBytesWithLimit(data, math.MaxInt)
 		must(b, err)
 		other := f.Copy()
 		run := func(name string, operation func()) {
 			b.Run(fmt.Sprintf("%s/%dMiB", name, mebibytes), func(b *testing.B) {
 				b.ReportAllocs()
 				b.SetBytes(int64(len(data)))
-				for i := 0; i < b.N; i++ {
+				for b.Loop() {
 					b.StopTimer()
 					debug.FreeOSMemory() // so that both sizes pay for fresh pages
 					b.StartTimer()
@@ -339,8 +340,8 @@ func BenchmarkLargeFilters(b *testing.B) {
 				}
 			})
 		}
-		run("FromBytes", func() { FromBytesWithLimit(data, noLimit) })
-		run("ReadFrom", func() { ReadFromWithLimit(bytes.NewReader(data), noLimit) })
+		run("FromBytes", func() { FromBytesWithLimit(data, math.MaxInt) })
+		run("ReadFrom", func() { ReadFromWithLimit(bytes.NewReader(data), math.MaxInt) })
 		run("ToBytes", func() { f.ToBytes() })
 		run("WriteTo", func() { f.WriteTo(io.Discard) })
 		run("Merge", func() { f.Merge(other) })
@@ -411,7 +412,7 @@ func TestTextThatNoSliceCouldHoldIsAnError(t *testing.T) {
 	if !*long || strconv.IntSize == 64 {
 		t.Skip("needs a 32-bit platform and 1,600 MiB; run with -long")
 	}
-	f, err := NewBloomFilterWithSize(&Murur128Mitz64{}, 8*1600<<20, 1, noLimit)
+	f, err := NewBloomFilterWithSize(&Murur128Mitz64{}, 8*1600<<20, 1, math.MaxInt)
 	must(t, err)
 	_, err = f.MarshalText()
 	wantError(t, err, ErrTooLarge, "32-bit")

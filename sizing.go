@@ -30,7 +30,7 @@ func plan(keys int, errorRate float64) (bitSize int64, hashes int, err error) {
 	return bitSize, hashes, nil
 }
 
-// optimalSize returns the bits and hashes that Guava 33.4 chooses.
+// optimalSize returns the bits and hashes that Guava 33 chooses.
 func optimalSize(keys int64, errorRate float64) (bitSize int64, hashes int) {
 	// math.Log and Java's Math.log can differ in the last place. That matters
 	// only at a rounding edge, so only there is the slow logarithm needed.
@@ -49,9 +49,9 @@ func guavaSize(keys int64, lnRate float64) (bitSize int64, hashes int) {
 	// This is a variable, so that it is squared in float64 as in Java. The exact
 	// constant differs in the last place, and now and then in the word count.
 	ln2 := float64(math.Ln2)
-	bits := -math.Max(1, float64(keys)) * lnRate / (ln2 * ln2)
-	bitSize = int64(math.Min(bits, 1<<62))
-	hashes = int(math.Max(1, math.Round(-lnRate/ln2)))
+	bits := -max(1, float64(keys)) * lnRate / (ln2 * ln2)
+	bitSize = int64(min(bits, 1<<62))
+	hashes = int(max(1, math.Round(-lnRate/ln2)))
 	return bitSize, hashes
 }
 

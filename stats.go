@@ -3,6 +3,7 @@ package bloomfilter
 import (
 	"fmt"
 	"io"
+	"log/slog"
 	"math"
 	"math/bits"
 	"sort"
@@ -115,7 +116,7 @@ func (f *BloomFilter) summary() summary {
 	defer f.mu.Unlock()
 	a := f.bits()
 	if a == nil {
-		return summary{header: header{scheme: noScheme}}
+		return summary{scheme: noScheme}
 	}
 	return summary{a.header(), f.setBits}
 }
@@ -152,7 +153,7 @@ func (s summary) trueRate() float64 {
 		return hit
 	}
 	textbook := math.Pow(hit, float64(s.hashes))
-	unluckyShare := math.Min(1, s.unluckyStrides(hit, textbook)/s.reach())
+	unluckyShare := min(1, s.unluckyStrides(hit, textbook)/s.reach())
 	return textbook + (1-textbook)*unluckyShare
 }
 
@@ -193,7 +194,7 @@ func (s summary) hitChance() float64 {
 		return s.fill()
 	}
 	if s.bitSize() >= range32 {
-		return math.Min(1, float64(s.setBits)/range32)
+		return min(1, float64(s.setBits)/range32)
 	}
 	// Search for the number of probes that would have set this many bits.
 	const levels = 1 << 30
@@ -218,7 +219,7 @@ func (s summary) unluckyStrides(hit, textbook float64) float64 {
 	size := uint64(s.reach())
 	oddPart := float64(size >> uint(bits.TrailingZeros64(size)))
 
-	overlap := math.Min((1+hit)/(1-hit), k) // the shifts at which two keys' probes meet
+	overlap := min((1+hit)/(1-hit), k) // the shifts at which two keys' probes meet
 	following := 2 * overlap * -math.Log(1-hit) / k * (1 - textbook/hit)
 	withoutOverflow := overlap / k * (s.circlingStrides(1, 1, hit, textbook) + following)
 	if s.scheme != mitz64 { // taking the complement reflects the probes, which doubles a circle
@@ -310,3 +311,41 @@ func (f RedisFilter) String() string {
 
 // Format prints what String returns, whatever the verb.
 func (f RedisFilter) Format(s fmt.State, _ rune) { io.WriteString(s, f.String()) }
+
+// Without LogValue, slog's handlers would write what MarshalText returns.
+
+// LogValue logs what String returns.
+func (f *BloomFilter) LogValue() slog.Value { return logLine(f) }
+
+// LogValue logs what String returns.
+func (f *ScalableFilter) LogValue() slog.Value { return logLine(f) }
+
+// LogValue logs what String returns.
+func (f *RotatingFilter) LogValue() slog.Value { return logLine(f) }
+
+// LogValue logs what String returns.
+func (f *VerifiedFilter) LogValue() slog.Value { return logLine(f) }
+
+// LogValue logs what String returns.
+func (f *CuckooFilter) LogValue() slog.Value { return logLine(f) }
+
+// LogValue logs what String returns.
+func (f RedisFilter) LogValue() slog.Value { return logLine(f) }
+
+// LogValue logs what String returns.
+func (v View) LogValue() slog.Value { return logLine(v) }
+
+// LogValue logs what String returns.
+func (t CuckooTable) LogValue() slog.Value { return logLine(t) }
+
+// LogValue logs what String returns.
+func (t Typed[T]) LogValue() slog.Value { return logLine(t) }
+
+// String returns one line of the filter's statistics.
+func (t Typed[T]) String() string { return describe("Typed", t.orZero().Stats()) }
+
+// Format prints what String returns, whatever the verb.
+func (t Typed[T]) Format(s fmt.State, _ rune) { io.WriteString(s, t.String()) }
+
+// logLine goes through fmt, which survives a nil filter.
+func logLine(filter fmt.Formatter) slog.Value { return slog.StringValue(fmt.Sprint(filter)) }

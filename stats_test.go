@@ -87,12 +87,12 @@ func randomDigest(random *rand.Rand) Digest { return Digest{random.Uint64(), ran
 func wantTrueEstimate(t *testing.T, f *BloomFilter, keys int, factor float64) {
 	t.Helper()
 	random := rand.New(rand.NewSource(1))
-	for i := 0; i < keys; i++ {
+	for range keys {
 		f.Put(randomDigest(random))
 	}
 	estimate := f.Stats().EstimatedFPP
 	trials, positives := int(50/estimate), 0
-	for i := 0; i < trials; i++ {
+	for range trials {
 		if f.MightContain(randomDigest(random)) {
 			positives++
 		}
@@ -149,7 +149,7 @@ func TestEstimateDescribesTheFilterWhenFull(t *testing.T) {
 			t.Errorf("got %+v, %v", s, err)
 		}
 	})
-	_, err := Estimate(noLimit, 1e-30)
+	_, err := Estimate(math.MaxInt, 1e-30)
 	wantError(t, err, ErrTooLarge, "format")
 	_, err = Estimate(1, math.NaN())
 	wantError(t, err, ErrInvalidArgument)

@@ -3,7 +3,7 @@ package bloomfilter
 import (
 	"math"
 	"math/rand"
-	"sort"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,7 +13,7 @@ import (
 func positions(t *testing.T, rows []map[string]string, s scheme, words uint64) string {
 	set := map[uint64]bool{}
 	for _, row := range rows {
-		for i := 0; i < 7; i++ {
+		for i := range 7 {
 			probe := s.probes(referenceDigest(t, row)).at(i)
 			set[64*wordIndex(probe, words, reciprocalOf(int(words)))+probe%64] = true
 		}
@@ -22,7 +22,7 @@ func positions(t *testing.T, rows []map[string]string, s scheme, words uint64) s
 	for position := range set {
 		sorted = append(sorted, position)
 	}
-	sort.Slice(sorted, func(i, j int) bool { return sorted[i] < sorted[j] })
+	slices.Sort(sorted)
 	texts := make([]string, len(sorted))
 	for i, position := range sorted {
 		texts[i] = strconv.FormatUint(position, 10)
@@ -59,7 +59,7 @@ func TestWordIndexEqualsTheRemainder(t *testing.T) {
 				check(edge + uint64(delta))
 			}
 		}
-		for i := 0; i < 2000; i++ {
+		for range 2000 {
 			multiple := uint64(random.Int63()) / m * m
 			check(multiple)
 			check(multiple - 1)

@@ -9,10 +9,10 @@ import (
 
 // A Filter is a [BloomFilter], [ScalableFilter] or [RotatingFilter].
 type Filter interface {
-	Put(key interface{}) bool
-	PutChecked(key interface{}) (bool, error)
-	MightContain(key interface{}) bool
-	MightContainChecked(key interface{}) (bool, error)
+	Put(key any) bool
+	PutChecked(key any) (bool, error)
+	MightContain(key any) bool
+	MightContainChecked(key any) (bool, error)
 	Stats() Stats
 }
 
@@ -24,12 +24,12 @@ type Filter interface {
 // makes a usable one; any other fails as a zero [BloomFilter] does. To save it,
 // save its Filter.
 type VerifiedFilter struct {
-	counters VerifiedCounters // first, for the alignment that 64-bit atomics need
-
 	// Filter is the filter underneath.
 	Filter
 
-	lookup func(ctx context.Context, key interface{}) (bool, error)
+	lookup func(ctx context.Context, key any) (bool, error)
+
+	definiteNegatives, backendReads, falsePositives, verifyTime atomic.Int64
 }
 
 // VerifiedCounters says what verification has saved and cost so far.
@@ -42,7 +42,7 @@ type VerifiedCounters struct {
 
 // NewVerifiedFilter wraps filter with lookup, which says for certain whether a
 // key is present.
-func NewVerifiedFilter(filter Filter, lookup func(ctx context.Context, key interface{}) (bool, error)) (*VerifiedFilter, error) {
+func NewVerifiedFilter(filter Filter, lookup func(ctx context.Context, key any) (bool, error)) (*VerifiedFilter, error) {
 	if isNil(filter) || lookup == nil {
 		return nil, errorf(ErrInvalidArgument, "a VerifiedFilter needs both a filter and a lookup")
 	}
@@ -50,16 +50,16 @@ func NewVerifiedFilter(filter Filter, lookup func(ctx context.Context, key inter
 }
 
 // Put calls the filter's.
-func (f *VerifiedFilter) Put(key interface{}) bool { return f.orZero().Put(key) }
+func (f *VerifiedFilter) Put(key any) bool { return f.orZero().Put(key) }
 
 // PutChecked calls the filter's.
-func (f *VerifiedFilter) PutChecked(key interface{}) (bool, error) { return f.orZero().PutChecked(key) }
+func (f *VerifiedFilter) PutChecked(key any) (bool, error) { return f.orZero().PutChecked(key) }
 
 // MightContain calls the filter's, and is not verified.
-func (f *VerifiedFilter) MightContain(key interface{}) bool { return f.orZero().MightContain(key) }
+func (f *VerifiedFilter) MightContain(key any) bool { return f.orZero().MightContain(key) }
 
 // MightContainChecked calls the filter's, and is not verified.
-func (f *VerifiedFilter) MightContainChecked(key interface{}) (bool, error) {
+func (f *VerifiedFilter) MightContainChecked(key any) (bool, error) {
 	return f.orZero().MightContainChecked(key)
 }
 
@@ -76,7 +76,7 @@ func (f *VerifiedFilter) orZero() Filter {
 // Contains reports whether key is present. It calls the lookup if, and only if,
 // the filter says maybe. The lookup's error is returned, wrapped, and the
 // result then means nothing.
-func (f *VerifiedFilter) Contains(ctx context.Context, key interface{}) (bool, error) {
+func (f *VerifiedFilter) Contains(ctx context.Context, key any) (bool, error) {
 	if f.lookup == nil {
 		return false, ErrUninitialized
 	}
@@ -85,27 +85,27 @@ func (f *VerifiedFilter) Contains(ctx context.Context, key interface{}) (bool, e
 		return false, err
 	}
 	if !maybe {
-		atomic.AddInt64(&f.counters.DefiniteNegatives, 1)
+		f.definiteNegatives.Add(1)
 		return false, nil
 	}
-	atomic.AddInt64(&f.counters.BackendReads, 1)
+	f.backendReads.Add(1)
 	start := time.Now()
 	present, err := f.lookup(ctx, key)
-	atomic.AddInt64((*int64)(&f.counters.VerifyTime), int64(time.Since(start)))
+	f.verifyTime.Add(int64(time.Since(start)))
 	if err != nil {
 		return false, fmt.Errorf("bloomfilter: verifying a positive: %w", err)
 	}
 	if !present {
-		atomic.AddInt64(&f.counters.FalsePositives, 1)
+		f.falsePositives.Add(1)
 	}
 	return present, nil
 }
 
 // Counters returns the counts so far. FalsePositives never exceeds BackendReads.
 func (f *VerifiedFilter) Counters() (c VerifiedCounters) {
-	c.FalsePositives = atomic.LoadInt64(&f.counters.FalsePositives)
-	c.BackendReads = atomic.LoadInt64(&f.counters.BackendReads)
-	c.DefiniteNegatives = atomic.LoadInt64(&f.counters.DefiniteNegatives)
-	c.VerifyTime = time.Duration(atomic.LoadInt64((*int64)(&f.counters.VerifyTime)))
+	c.FalsePositives = f.falsePositives.Load()
+	c.BackendReads = f.backendReads.Load()
+	c.DefiniteNegatives = f.definiteNegatives.Load()
+	c.VerifyTime = time.Duration(f.verifyTime.Load())
 	return c
 }

@@ -23,17 +23,17 @@ func NewView(snapshot []byte) (*View, error) {
 }
 
 // MightContain is as [BloomFilter.MightContain].
-func (v *View) MightContain(key interface{}) bool {
+func (v *View) MightContain(key any) bool {
 	found, _ := v.mightContain(key, panics)
 	return found
 }
 
 // MightContainChecked is as [BloomFilter.MightContainChecked].
-func (v *View) MightContainChecked(key interface{}) (bool, error) {
+func (v *View) MightContainChecked(key any) (bool, error) {
 	return v.mightContain(key, returnsError)
 }
 
-func (v *View) mightContain(key interface{}, mistake onMistake) (bool, error) {
+func (v *View) mightContain(key any, mistake onMistake) (bool, error) {
 	d, err := v.keys.digest(key)
 	if err != nil {
 		return false, mistake.report(err)
@@ -42,7 +42,7 @@ func (v *View) mightContain(key interface{}, mistake onMistake) (bool, error) {
 }
 
 // MightContainBatch is as [BloomFilter.MightContainBatch].
-func (v *View) MightContainBatch(keys interface{}, results []bool) error {
+func (v *View) MightContainBatch(keys any, results []bool) error {
 	b, err := v.keys.batchWithResults(keys, results)
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func (v *View) summary() summary {
 	s := summary{header: v.header}
 	var words [512]uint64
 	for rest := v.payload; len(rest) > 0; {
-		n := smaller(len(words), len(rest)/8)
+		n := min(len(words), len(rest)/8)
 		s.setBits += decodeWords(words[:n], rest)
 		rest = rest[8*n:]
 	}

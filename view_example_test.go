@@ -1,5 +1,4 @@
 //go:build linux || darwin
-// +build linux darwin
 
 package bloomfilter_test
 
@@ -61,7 +60,7 @@ func ExampleView_mapped() {
 	lost := make(chan int)
 	go func() {
 		count := 0
-		for i := 0; i < 600; i++ {
+		for i := range 600 {
 			if !users.MightContain(fmt.Sprint("key-", i)) {
 				count++
 			}

@@ -11,7 +11,7 @@ func TestViewsAnswerAsGuavaDoesAtAnyAlignment(t *testing.T) {
 		if row["scheme"] == "legacy" {
 			newView = NewLegacyView
 		}
-		for offset := 0; offset < 8; offset++ {
+		for offset := range 8 {
 			data := append(make([]byte, offset), fixture(t, name)...)[offset:]
 			v, err := newView(data)
 			must(t, err)
@@ -35,7 +35,7 @@ func TestViewsAnswerAsFiltersDoAtEverySizeAndHashCount(t *testing.T) {
 			data[i] |= byte(random.Uint32())
 		}
 		for _, hashes := range []byte{1, 3, 4, 5, 9} {
-			for ordinal := byte(0); ordinal < 2; ordinal++ {
+			for ordinal := range byte(2) {
 				data[0], data[1] = ordinal, hashes
 				f, err := FromBytes(data)
 				must(t, err)

@@ -65,11 +65,9 @@ func (c cell) fill() filled {
 
 func both(a, b func()) {
 	var wg sync.WaitGroup
-	wg.Add(1)
-	go func() {
-		defer wg.Done()
+	wg.Go(func() {
 		a()
-	}()
+	})
 	b()
 	wg.Wait()
 }

@@ -7,7 +7,7 @@
 set -euo pipefail
 
 if [[ ! -f ${1:-} || ${2:---write} != --write ]]; then
-  echo "usage: $0 PATH/TO/guava-33.4.8-jre.jar [--write]" >&2
+  echo "usage: $0 PATH/TO/guava-33.6.0-jre.jar [--write]" >&2
   exit 2
 fi
 jar=$1

@@ -58,7 +58,7 @@ func TestMiniredisRunsEveryCall(t *testing.T) {
 // guidesRule returns the arguments of one of the guide's ACL rules.
 func guidesRule(user string) (command []any) {
 	rule := regexp.MustCompile(`(?s)ACL SETUSER ` + user + ` .*?\n(\n|` + "```)").Find(must(os.ReadFile("../docs/redis.md")))
-	for _, word := range strings.Fields(strings.TrimSuffix(string(rule), "```")) {
+	for word := range strings.FieldsSeq(strings.TrimSuffix(string(rule), "```")) {
 		command = append(command, word)
 	}
 	return command

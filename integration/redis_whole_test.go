@@ -93,7 +93,7 @@ func TestAFailureAtAnyCommandLeavesTheOldValueAndNoLitter(t *testing.T) {
 	client := s.hooked()
 	f := create(t, client.do, 1, 0.5)
 	for _, fault := range []string{"Replace", "Merge", "cancel", "evict"} {
-		for at := 0; at < 14; at++ {
+		for at := range 14 {
 			s.Set(ctx, "seen", old.ToBytes(), 0)
 			ctx, cancel := context.WithCancel(ctx)
 			client.before(func(n int) error {

@@ -14,34 +14,16 @@ jobs:
   race:
     runs-on: ubuntu-latest
     timeout-minutes: 15
-    strategy:
-      fail-fast: false
-      matrix:
-        go: [stable, oldstable, 1.26.9, 1.27.2]
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - uses: actions/setup-go@b7ad1dad31e06c5925ef5d2fc7ad053ef454303e # v7.0.0
         with:
-          go-version: ${{ matrix.go }}
+          go-version: stable
           check-latest: true
           cache: false
       - run: go test -race -timeout 10m ./...
-
-  oldest-go:
-    runs-on: ubuntu-latest
-    timeout-minutes: 10
-    steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-      - uses: actions/setup-go@b7ad1dad31e06c5925ef5d2fc7ad053ef454303e # v7.0.0
-        with:
-          go-version: 1.16.15
-          check-latest: true
-          cache: false
-      - run: go test -timeout 5m ./...
 
   redis:
     runs-on: ubuntu-latest
@@ -73,7 +55,7 @@ jobs:
           check-latest: true
           cache: false
       - run: .ci/lint
-      - run: go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 -test ./...
+      - run: go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 -test ./...
 
   fuzz:
     runs-on: ubuntu-latest

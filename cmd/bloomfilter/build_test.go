@@ -1,10 +1,6 @@
-//go:build go1.22
-// +build go1.22
-
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -139,8 +135,7 @@ func TestSizeAgreesWithGuava(t *testing.T) {
 // BenchmarkBuild times ten million keys, from a file to a saved snapshot.
 func BenchmarkBuild(b *testing.B) {
 	keys, out := tempFile(b, lines("key-%d", 0, 10_000_000)), tempFile(b, "")
-	b.ResetTimer()
-	for range b.N {
+	for b.Loop() {
 		if r := invoke("", "build", "-o", out, keys); r.status != 0 {
 			b.Fatal(r.err)
 		}
@@ -149,7 +144,7 @@ func BenchmarkBuild(b *testing.B) {
 
 func TestAKeyFileThatChangesWhileItIsReadIsAnError(t *testing.T) {
 	path, space := tempFile(t, lines("%d", 0, 100000)), refuseSpace
-	_, err := (&keyFormat{space: &space}).readAll(context.Background(), console{}, []string{path}, "", func(int, job) error {
+	_, err := (&keyFormat{space: &space}).readAll(t.Context(), console{}, []string{path}, "", func(int, job) error {
 		return os.Truncate(path, 1<<30)
 	})
 	if !errors.Is(err, errChanged) {

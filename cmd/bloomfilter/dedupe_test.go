@@ -1,16 +1,13 @@
-//go:build go1.22
-// +build go1.22
-
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -61,19 +58,21 @@ func (fullDisk) Write([]byte) (int, error) { return 0, errors.New("the disk is f
 func TestDedupeRecordsNoLineThatItFailedToWrite(t *testing.T) {
 	state := tempFile(t, "")
 	var message strings.Builder
-	status := run(context.Background(), console{in: strings.NewReader("a\n"), out: fullDisk{}, err: &message}, []string{"dedupe", "-state", state})
+	status := run(t.Context(), console{in: strings.NewReader("a\n"), out: fullDisk{}, err: &message}, []string{"dedupe", "-state", state})
 	result{status: status, err: message.String()}.want(t, 2, "the disk is full", "unchanged")
 	wantContent(t, invoke("a\n", "dedupe", "-state", state).out, "a\n")
 }
 
 func TestDedupeForgetsAfterTwoWindows(t *testing.T) {
-	state := tempFile(t, "")
-	dedupe := func(window string) string {
-		return invoke("a\n", "dedupe", "-n", "10", "-state", state, "-window", window).want(t, 0).out
-	}
-	wantContent(t, dedupe("10ms"), "a\n")
-	time.Sleep(25 * time.Millisecond)
-	wantContent(t, dedupe("10ms"), "a\n")
-	state = tempFile(t, "")
-	wantContent(t, dedupe("1h")+dedupe("1h"), "a\n")
+	synctest.Test(t, func(t *testing.T) {
+		state := tempFile(t, "")
+		dedupe := func(window string) string {
+			return invoke("a\n", "dedupe", "-n", "10", "-state", state, "-window", window).want(t, 0).out
+		}
+		wantContent(t, dedupe("10ms"), "a\n")
+		time.Sleep(25 * time.Millisecond)
+		wantContent(t, dedupe("10ms"), "a\n")
+		state = tempFile(t, "")
+		wantContent(t, dedupe("1h")+dedupe("1h"), "a\n")
+	})
 }

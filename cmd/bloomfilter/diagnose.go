@@ -1,10 +1,8 @@
-//go:build go1.22
-// +build go1.22
-
 package main
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -71,11 +69,7 @@ func (t *trial) beyondLuck(chance float64) bool {
 // loop says which loop to read the snapshot with, once this trial has found every key.
 func (t *trial) loop(s *snapshot, rate float64) (bloomfilter.Loop, error) {
 	if s.format == writeToFormat {
-		var keys []bloomfilter.Digest
-		for d := range t.evidence {
-			keys = append(keys, d)
-		}
-		return bloomfilter.DetectLoop(s.guava, keys)
+		return bloomfilter.DetectLoop(s.guava, slices.Collect(maps.Keys(t.evidence)))
 	}
 	// The legacy library wrote no other format, so only the funnel is in question.
 	if t.beyondLuck(rate) {

@@ -1,6 +1,3 @@
-//go:build go1.22
-// +build go1.22
-
 package main
 
 import (
@@ -11,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"uuid"
 
 	"github.com/bloomfilter/bloomfilter"
 )
@@ -65,19 +63,8 @@ func putHex(key []byte, sink *bloomfilter.Sink) error {
 }
 
 func putUUID(key []byte, sink *bloomfilter.Sink) error {
-	var buffer [32]byte
-	digits := key
-	if len(key) == 36 && key[8] == '-' && key[13] == '-' && key[18] == '-' && key[23] == '-' {
-		digits = buffer[:0]
-		for _, group := range [][]byte{key[:8], key[9:13], key[14:18], key[19:23], key[24:]} {
-			digits = append(digits, group...)
-		}
-	}
-	if len(digits) != len(buffer) {
-		return errNotUUID
-	}
-	var id [16]byte
-	if _, err := hex.Decode(id[:], digits); err != nil {
+	var id uuid.UUID
+	if id.UnmarshalText(key) != nil {
 		return errNotUUID
 	}
 	bloomfilter.UUIDFunnel(id, sink)

@@ -1,6 +1,3 @@
-//go:build go1.22
-// +build go1.22
-
 package main
 
 import (
@@ -162,11 +159,9 @@ func (k *keyFormat) fillQueue(ctx context.Context, c console, paths []string, qu
 func inParallel(n int, work func(int)) {
 	var workers sync.WaitGroup
 	for i := range n {
-		workers.Add(1)
-		go func() {
-			defer workers.Done()
+		workers.Go(func() {
 			work(i)
-		}()
+		})
 	}
 	workers.Wait()
 }

@@ -1,6 +1,3 @@
-//go:build go1.22
-// +build go1.22
-
 package main
 
 import (

@@ -1,6 +1,3 @@
-//go:build go1.22
-// +build go1.22
-
 package main
 
 import (
@@ -31,14 +28,14 @@ func request(ctx context.Context, s *labServer, method, host, target string) res
 
 func TestServerRoutesAndRefusals(t *testing.T) {
 	s := newTestServer(t, "127.0.0.1", true)
-	get := func(target string) result { return request(context.Background(), s, "GET", "localhost:1", target) }
+	get := func(target string) result { return request(t.Context(), s, "GET", "localhost:1", target) }
 	if page := get("/").want(t, 200, `name="seed" value="28411"`).out; strings.Contains(page, "src=") {
 		t.Error("the page loads an asset")
 	}
 	get("/healthz").want(t, 200, "ok")
 	wantContent(t, get(smallRun).want(t, 200).out, invoke("", "lab", "-json", "-candidates-per-second", "100", "-run-seconds", "20").out)
 	get("/nothing").want(t, 404)
-	request(context.Background(), s, "POST", "localhost", smallRun).want(t, 405)
+	request(t.Context(), s, "POST", "localhost", smallRun).want(t, 405)
 	for _, value := range []string{"0", "31", "", "1.5", "x", "2&hash_functions=3"} {
 		get("/api/simulate?hash_functions="+value).want(t, 400, "hash_functions", "from 1 to 30")
 	}
@@ -52,20 +49,20 @@ func TestServerChecksTheHostHeader(t *testing.T) {
 		"127.0.0.1:80": {200, 200}, "[::1]:80": {200, 200}, "LOCALHOST": {200, 200}, "192.0.2.1:80": {403, 200},
 		"lab.test:80": {403, 200}, "localhost.evil.test": {403, 403}, "": {403, 403},
 	} {
-		request(context.Background(), local, "GET", host, "/healthz").want(t, want[0])
-		request(context.Background(), open, "GET", host, "/healthz").want(t, want[1])
+		request(t.Context(), local, "GET", host, "/healthz").want(t, want[0])
+		request(t.Context(), open, "GET", host, "/healthz").want(t, want[1])
 	}
 }
 
 func TestRunsAreLimitedAndStopWhenTheClientLeaves(t *testing.T) {
 	s := newTestServer(t, "", true)
-	gone, cancel := context.WithCancel(context.Background())
+	gone, cancel := context.WithCancel(t.Context())
 	cancel()
 	for range maxRuns {
 		request(gone, s, "GET", "localhost", "/api/simulate?run_seconds=300").want(t, 500, "canceled")
 		s.runs <- struct{}{}
 	}
-	request(context.Background(), s, "GET", "localhost", smallRun).want(t, http.StatusTooManyRequests)
+	request(t.Context(), s, "GET", "localhost", smallRun).want(t, http.StatusTooManyRequests)
 }
 
 // A deafClient never reads.
@@ -91,7 +88,7 @@ func TestClientsThatNeverReadHoldNoTurn(t *testing.T) {
 			t.Error("the client can queue more runs")
 		}
 	}
-	request(context.Background(), s, "GET", "localhost", smallRun).want(t, 200)
+	request(t.Context(), s, "GET", "localhost", smallRun).want(t, 200)
 }
 
 func TestARunOutlastsTheServersTimeouts(t *testing.T) {

@@ -1,10 +1,6 @@
-//go:build go1.22
-// +build go1.22
-
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"math"
 	"strings"
@@ -21,7 +17,7 @@ func wantNear(t *testing.T, what string, got, want int64, tolerance float64) {
 
 func TestDefaultRunShowsEachPolicysCost(t *testing.T) {
 	w := defaultWorkload
-	s, err := simulate(context.Background(), w, new(atomic.Int64))
+	s, err := simulate(t.Context(), w, new(atomic.Int64))
 	must(t, err)
 	trusting, verifying, growing, forgetting := s.Policies[0], s.Policies[1], s.Policies[2], s.Policies[3]
 
@@ -72,7 +68,7 @@ func TestEveryCornerOfTheFilterParametersRuns(t *testing.T) {
 	for corner := range 32 {
 		pick := func(bit, low, high int) int { return []int{low, high}[corner>>bit&1] }
 		w := workload{100, pick(0, 10, 99), 10000, 0, float64(pick(1, 2, 48)), pick(2, 1, 30), 20, pick(3, 10, 120), pick(4, 40, 90), 1, 1}
-		s, err := simulate(context.Background(), w, new(atomic.Int64))
+		s, err := simulate(t.Context(), w, new(atomic.Int64))
 		must(t, err)
 		_, err = json.Marshal(s) // refuses NaN and infinities
 		must(t, err)
@@ -82,7 +78,7 @@ func TestEveryCornerOfTheFilterParametersRuns(t *testing.T) {
 func TestThePeakRateIsTheHighestThatWasObserved(t *testing.T) {
 	w, err := defaultWorkload.withQuery("candidates_per_second=100&expected_items=10k&run_seconds=300")
 	must(t, err)
-	s, err := simulate(context.Background(), w, new(atomic.Int64))
+	s, err := simulate(t.Context(), w, new(atomic.Int64))
 	must(t, err)
 	peak := 0.0
 	for _, m := range s.Policies[0].Timeline {

@@ -1,9 +1,6 @@
-//go:build go1.22
-// +build go1.22
-
 // Command bloomfilter builds, queries, inspects and merges Guava Bloom filter
 // snapshots, filters lines by them, drops repeated lines, and simulates what happens
-// when a filter overfills. Run "bloomfilter -h" for examples. It needs Go 1.22.
+// when a filter overfills. Run "bloomfilter -h" for examples.
 package main
 
 import (

@@ -1,6 +1,3 @@
-//go:build go1.22
-// +build go1.22
-
 package main
 
 import (
@@ -30,7 +27,7 @@ func TestOutputIsReplacedThroughLinksWithItsMode(t *testing.T) {
 }
 
 func TestAnInterruptedSaveLeavesOnlyTheOldFile(t *testing.T) {
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	out := tempFile(t, oldSnapshot)
 	status := run(ctx, console{out: io.Discard, err: io.Discard}, []string{"merge", "-o", out, fixture("mitz64.bin")})

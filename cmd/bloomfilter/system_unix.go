@@ -1,6 +1,4 @@
-//go:build go1.22 && (linux || darwin || freebsd || netbsd || openbsd)
-// +build go1.22
-// +build linux darwin freebsd netbsd openbsd
+//go:build linux || darwin || freebsd || netbsd || openbsd
 
 package main
 

@@ -1,5 +1,4 @@
-//go:build go1.22 && linux
-// +build go1.22,linux
+//go:build linux
 
 package main
 
