@@ -3,7 +3,6 @@ package bloomfilter
 import (
 	"math/bits"
 	"slices"
-	"sync"
 	"sync/atomic"
 )
 
@@ -43,43 +42,6 @@ func (a *bitArray) keys() *keyHasher {
 
 func (a *bitArray) clone() *bitArray {
 	return &bitArray{words: slices.Clone(a.words), reciprocal: a.reciprocal, keyHasher: a.keyHasher, scheme: a.scheme, hashes: a.hashes}
-}
-
-// A sharing says whether some words are being read without the mutex.
-//
-// Such reads load words atomically, so writers must then store them atomically
-// too. That doubles the cost of a put, which is why they wait until it is needed.
-type sharing struct {
-	level atomic.Uint32 // raised under the mutex, and never lowered
-}
-
-const (
-	unshared           = iota
-	sharedWithLookups  // which began with the first lookup
-	sharedAmongWriters // in a large filter, once two puts have met at the mutex
-)
-
-func (s *sharing) isShared() bool { return s.level.Load() != unshared }
-
-// share must come before any read of words without the mutex.
-func (s *sharing) share(mu *sync.Mutex) {
-	if s.level.Load() == unshared {
-		s.begin(mu)
-	}
-}
-
-func (s *sharing) begin(mu *sync.Mutex) {
-	mu.Lock()
-	s.level.CompareAndSwap(unshared, sharedWithLookups)
-	mu.Unlock()
-}
-
-func storeWord(word *uint64, value uint64, shared bool) {
-	if shared {
-		atomic.StoreUint64(word, value)
-	} else {
-		*word = value
-	}
 }
 
 // wordAt returns the word that a probe selects.
@@ -224,68 +186,6 @@ func (a *bitArray) prefetch(digests []Digest) {
 }
 
 func (a *bitArray) uncached() uncachedBits { return uncachedBits{header: a.header(), array: a.words} }
-
-// uncachedBits are a filter that is too large for the processor's cache. A batch
-// takes them one probe at a time, for all its keys, so that the misses overlap.
-type uncachedBits struct {
-	header
-	array   []uint64 // of a BloomFilter,
-	payload []byte   // or else of a View
-}
-
-// loadedProbes has one probe of each key in a batch. The probe's bit is bit
-// shifts[i] % 64 of values[i].
-type loadedProbes struct{ shifts, values [batchSize]uint64 }
-
-// hasAll drops each key at its first clear bit. It overwrites the digests.
-func (u uncachedBits) hasAll(digests []Digest, results []bool) {
-	var loaded loadedProbes
-	var places [batchSize]uint8 // of the remaining digests in results
-	for j := range digests {
-		places[j] = uint8(j)
-		results[j] = false
-	}
-	for i := 0; i < u.hashes && len(digests) > 0; i++ {
-		u.load(&loaded, digests, i)
-		kept := 0
-		for j, d := range digests {
-			digests[kept] = d
-			places[kept] = places[j]
-			kept += int(loaded.values[j] >> (loaded.shifts[j] & 63) & 1)
-		}
-		digests = digests[:kept]
-	}
-	for _, place := range places[:len(digests)] {
-		results[place] = true
-	}
-}
-
-// load reads each digest's i-th probe. The loads have a loop to themselves: the
-// less there is between them, the more cache misses are in flight at once.
-func (u uncachedBits) load(into *loadedProbes, digests []Digest, i int) {
-	words := uint64(u.words)
-	reciprocal := reciprocalOf(u.words)
-	shifts := into.shifts[:len(digests)]
-	values := into.values[:len(digests)] // which first hold the indexes to load
-	for j, d := range digests {
-		shifts[j] = u.scheme.probes(d).at(i)
-		values[j] = wordIndex(shifts[j], words, reciprocal)
-	}
-	if array := u.array; array != nil {
-		for j, index := range values {
-			values[j] = atomic.LoadUint64(&array[index])
-		}
-		return
-	}
-	for j, index := range values {
-		values[j] = byteIndex(index, shifts[j])
-		shifts[j] &= 7
-	}
-	payload := u.payload
-	for j, index := range values {
-		values[j] = uint64(payload[index])
-	}
-}
 
 // A setOperation is a mask of the bits that are kept if only one side has them.
 type setOperation uint64

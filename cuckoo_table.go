@@ -2,7 +2,9 @@ package bloomfilter
 
 import (
 	"encoding/binary"
-	"math"
+	"fmt"
+	"io"
+	"log/slog"
 	"math/bits"
 )
 
@@ -147,6 +149,15 @@ func (CuckooTable) MarshalText() ([]byte, error) {
 	return nil, errorf(ErrInvalidArgument, "a CuckooTable is not marshalled; save its memory, and give that to OpenCuckooTable")
 }
 
+// String returns one line of the table's statistics.
+func (t CuckooTable) String() string { return describe("CuckooTable", t.Stats()) }
+
+// Format prints what String returns, whatever the verb.
+func (t CuckooTable) Format(s fmt.State, _ rune) { io.WriteString(s, t.String()) }
+
+// LogValue logs what String returns.
+func (t CuckooTable) LogValue() slog.Value { return logLine(t) }
+
 // Err returns [ErrBroken] if the table is broken, and nil if it is sound.
 func (t *CuckooTable) Err() error {
 	if len(t.header) <= tableBrokenAt {
@@ -163,84 +174,5 @@ func (t *CuckooTable) entry(hash uint64, fingerprint uint32) entry {
 	return t.buckets.entry(hash, kept, tableOffset(kept))
 }
 
-const goldenRatio = 0x9E3779B97F4A7C15 // 2^64 / φ
-
 // tableOffset is Fibonacci hashing, made odd so that an entry's buckets differ.
 func tableOffset(fingerprint uint64) uint64 { return fingerprint*goldenRatio>>32 | 1 }
-
-// A FingerprintWidth is the number of bits that a [CuckooTable] stores for each
-// entry. It sets the table's size and false-positive rate.
-type FingerprintWidth int
-
-const (
-	Fingerprint8  FingerprintWidth = 8  // four to a bucket; at worst 3.1% false positives
-	Fingerprint16 FingerprintWidth = 16 // four to a bucket; at worst 0.012%
-	Fingerprint32 FingerprintWidth = 32 // two to a bucket; at worst 9.3e-10
-)
-
-func (w FingerprintWidth) check(sentinel error) error {
-	if w != Fingerprint8 && w != Fingerprint16 && w != Fingerprint32 {
-		return errorf(sentinel, "fingerprint width is %d, and must be 8, 16 or 32", w)
-	}
-	return nil
-}
-
-func (w FingerprintWidth) slots() int {
-	if w == Fingerprint32 {
-		return 2
-	}
-	return 4
-}
-
-func (w FingerprintWidth) bucketSize() int { return w.slots() * int(w) / 8 }
-
-// MaxFPP bounds the false-positive rate of a table in which every slot is
-// used, given evenly distributed fingerprints.
-func (w FingerprintWidth) MaxFPP() float64 {
-	// Two fingerprints match a little more often than 1 in 2^w, since 0 counts as 1.
-	values := math.Ldexp(1, int(w))
-	return 2 * float64(w.slots()) * (values + 2) / (values * values)
-}
-
-// TableSize returns the bytes that a table needs to take capacity distinct
-// entries, with enough headroom to make [ErrFull] very unlikely.
-func (w FingerprintWidth) TableSize(capacity int) (int, error) {
-	load := 0.9
-	if w.slots() == 2 {
-		load = 0.75
-	}
-	headroom := 1 + 4/math.Sqrt(max(1, float64(capacity))) // chance counts for more in a small table
-	return w.tableSize(capacity, load/headroom)
-}
-
-// ExactTableSize returns the bytes in the smallest table that has capacity
-// slots. Inserts start to fail before all of them are used.
-func (w FingerprintWidth) ExactTableSize(capacity int) (int, error) {
-	return w.tableSize(capacity, 1)
-}
-
-func (w FingerprintWidth) tableSize(capacity int, load float64) (int, error) {
-	if err := w.check(ErrInvalidArgument); err != nil {
-		return 0, err
-	}
-	size, err := bucketBytes(capacity, load, w)
-	if err != nil {
-		return 0, err
-	}
-	if err := unlimited.check(tableHeaderSize + size); err != nil {
-		return 0, err
-	}
-	return tableHeaderSize + int(size), nil
-}
-
-// TableCapacity returns the number of slots in a table of size bytes. It is an
-// error if no table has that size.
-func (w FingerprintWidth) TableCapacity(size int) (int, error) {
-	if err := w.check(ErrInvalidArgument); err != nil {
-		return 0, err
-	}
-	if !wholeBuckets(size-tableHeaderSize, w) {
-		return 0, errorf(ErrInvalidArgument, "no table of %d-bit fingerprints takes %d bytes; get a size from TableSize", w, size)
-	}
-	return (size - tableHeaderSize) / (int(w) / 8), nil
-}

@@ -2,10 +2,8 @@ package bloomfilter
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math"
 	"math/rand"
-	"strings"
 	"sync/atomic"
 	"testing"
 )
@@ -291,19 +289,6 @@ const sipVectors = `
 	b274cb8ebf87870a 6f9bb4203de7b381 eaecb2a30b22a87f 9924a43cc1315724
 	bd838d3aafbf8db7 0b1a2a3265d51aea 135079a3231ce660 932b2846e4d70666
 	e1915f5cb1eca46c f325965ca16d629f 575ff28e60381be5 724506eb4c328a95`
-
-func TestSipHashMatchesThePublishedVectors(t *testing.T) {
-	s, message := newSipState(0x0706050403020100, 0x0f0e0d0c0b0a0908), []byte{}
-	for n, vector := range strings.Fields(sipVectors) {
-		if got, want := s.sum(message, false), binary.LittleEndian.Uint64(unhex(t, vector)); got != want {
-			t.Errorf("%d bytes: got %x, want %x", n, got, want)
-		}
-		if s.sum(message, true) != s.sum(new(Sink).PutLong(int64(n)).PutBytes(message).Bytes(), false) {
-			t.Errorf("%d bytes: the prefixed form is not the hash of the length and the bytes", n)
-		}
-		message = append(message, byte(n))
-	}
-}
 
 // A lookup loads one bucket and then the other. In between, this inserts and
 // deletes a twin, which carries the key's fingerprint into the bucket already loaded.

@@ -1,77 +1,10 @@
 package bloomfilter
 
 import (
+	"fmt"
 	"io"
-	"reflect"
+	"log/slog"
 )
-
-// A Funnel puts a key's parts into a sink, as Guava's Funnel does. It must not
-// keep the sink.
-type Funnel[T any] func(T, *Sink)
-
-// Digest hashes key through the funnel. The result is a key for any Bloom
-// filter, and a slice of them is a batch. A nil funnel panics with
-// [ErrUninitialized].
-func (f Funnel[T]) Digest(key T) Digest { return f.digest(key, addressOf(f)) }
-
-// addressOf identifies a funnel by where its code is, since Go cannot compare functions.
-func addressOf(funnel any) uintptr { return reflect.ValueOf(funnel).Pointer() }
-
-var (
-	longAddress    = addressOf(LongFunnel)
-	integerAddress = addressOf(IntegerFunnel)
-	uuidAddress    = addressOf(UUIDFunnel)
-	utf8Address    = addressOf(StringFunnel(UTF8))
-)
-
-// digest hashes the commonest built-in funnels' keys without a sink, which
-// would make a lookup half as slow again.
-func (f Funnel[T]) digest(key T, address uintptr) Digest {
-	switch address {
-	case longAddress:
-		return murmur3Integer(any(key).(int64), 8)
-	case utf8Address:
-		return murmur3(stringBytes(any(key).(string)))
-	case integerAddress:
-		return murmur3Integer(int64(any(key).(int32)), 4)
-	case uuidAddress:
-		return murmur3Pair(uuidHalves(any(&key).(*[16]byte)))
-	case 0:
-		panic(ErrUninitialized)
-	}
-	sink := borrowSink()
-	f(key, sink)
-	return sink.hashAndReturn()
-}
-
-// builtInEncoding says how one of this package's funnels encodes a key. It is
-// nil for any other funnel.
-func builtInEncoding(address uintptr) *javaFunnel {
-	switch address {
-	case longAddress:
-		return &javaFunnel{takes: javaLong}
-	case integerAddress:
-		return &javaFunnel{takes: javaInt}
-	case uuidAddress:
-		return &javaFunnel{takes: javaUUID}
-	}
-	for charset, funnel := range stringFunnels {
-		if address == addressOf(funnel) {
-			return &javaFunnel{takes: javaString, charset: Charset(charset)}
-		}
-	}
-	return nil
-}
-
-// SequentialFunnel returns Guava's Funnels.sequentialFunnel(element): each
-// element in turn, with nothing between them.
-func SequentialFunnel[T any](element func(T, *Sink)) func([]T, *Sink) {
-	return func(elements []T, sink *Sink) {
-		for _, e := range elements {
-			element(e, sink)
-		}
-	}
-}
 
 // A Typed is a filter bound to a funnel, like Java's BloomFilter<T>. The
 // compiler then checks each key's type, and the funnel alone decides its bytes.
@@ -185,3 +118,12 @@ func (t Typed[T]) orZero() *BloomFilter {
 	}
 	return t.filter
 }
+
+// String returns one line of the filter's statistics.
+func (t Typed[T]) String() string { return describe("Typed", t.orZero().Stats()) }
+
+// Format prints what String returns, whatever the verb.
+func (t Typed[T]) Format(s fmt.State, _ rune) { io.WriteString(s, t.String()) }
+
+// LogValue logs what String returns.
+func (t Typed[T]) LogValue() slog.Value { return logLine(t) }

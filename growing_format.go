@@ -110,7 +110,7 @@ func (s *state) setPlan(plan growth) {
 		return
 	}
 	// The newest layer is too loose or too small for the plan, so it takes no more keys.
-	keys := max(plan.keys, s.current.count())
+	keys := max(plan.keys, s.current.leastKeys())
 	h, capacity := plan.size(s.current.size(), keys)
 	switch {
 	case capacity > 0 && len(s.current) < maxLayers:

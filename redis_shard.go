@@ -41,14 +41,6 @@ type expectation struct {
 // someone else had SET.
 const adoptedID = "set-"
 
-// A receipt names a write that the server acknowledged. The count of writes can
-// catch up after a rollback, but a lost write's record does not come back.
-type receipt struct {
-	text   string // the sender's name and sequence number
-	serial int64
-	at     time.Time
-}
-
 // A shardView is the shard's values as of one reply. It never changes.
 type shardView struct {
 	revision string
@@ -111,6 +103,9 @@ func (v *shardView) addLayer(key string, h header) {
 	v.signatures += signature(h.text(), h.size())
 }
 
+// lastValue tells a script which of its keys is the view's last, when more follow.
+func (v *shardView) lastValue() string { return decimal(int64(len(v.keys))) }
+
 // eachLayer goes through a layout's layers, from the newest to the oldest.
 func (s *redisShard) eachLayer(l shardLayout, fn func(key string, h header)) {
 	for i := len(l.Current.Layers) - 1; i >= 0; i-- {
@@ -119,20 +114,6 @@ func (s *redisShard) eachLayer(l shardLayout, fn func(key string, h header)) {
 	for i := len(l.Older.Layers) - 1; i >= 0; i-- {
 		fn(s.prefix.layer(1-l.Side, i), l.Older.Layers[i].header())
 	}
-}
-
-// expiredKeys lists the layers that are still stored, but whose time is up.
-func (s *redisShard) expiredKeys(v *shardView) (keys []string) {
-	inUse := map[string]bool{}
-	for _, key := range v.keys {
-		inUse[key] = true
-	}
-	s.eachLayer(v.stored, func(key string, _ header) {
-		if !inUse[key] {
-			keys = append(keys, key)
-		}
-	})
-	return keys
 }
 
 // expect returns what the next command must find.
@@ -216,97 +197,11 @@ func (s *redisShard) check(ctx context.Context) (now int64, err error) {
 	return now, err
 }
 
-// A difference is what a script found instead of what was expected.
-type difference struct {
-	id         string
-	writes     int64
-	intact     bool // whether the expected writes and receipts are all there
-	now        int64
-	room       int64 // keys that the newest layer can still take, or noRoomLimit
-	revision   string
-	layout     string
-	signatures string
-}
-
-const noRoomLimit = -1
-
-func parseDifference(text string) difference {
-	var fields [8]string
-	copy(fields[:], strings.SplitN(text, " ", len(fields)))
-	return difference{
-		id:         fields[0],
-		writes:     parseNumber(fields[1]),
-		intact:     fields[2] == "1",
-		now:        parseNumber(fields[3]),
-		room:       parseNumber(fields[4]),
-		revision:   fields[5],
-		layout:     fields[6],
-		signatures: fields[7],
-	}
-}
-
-// follow returns errChanged once the handle has taken up what was found. If it
-// must not, it returns ErrLost or ErrRolledBack.
-func (s *redisShard) follow(ctx context.Context, sent expectation, found difference) error {
-	view, whole := s.viewOf(sent, found)
-	if !whole {
-		return s.filter.explainLoss(ctx)
-	}
-	accepted := s.accept(sent, found, view)
-	if accepted {
-		return errChanged
-	}
-	s.filter.rolledBack.Store(true)
-	if found.id == sent.id || found.id == "" { // so no other handle has noticed yet
-		s.filter.tellOtherHandles(ctx, s, found.id)
-	}
-	return s.filter.rollbackError()
-}
-
-// viewOf returns the values that were found, and whether they are whole as far
-// as this reply shows.
-func (s *redisShard) viewOf(sent expectation, found difference) (v *shardView, whole bool) {
-	if s.filter.description.plain() {
-		h, ok := peekHeader([]byte(found.signatures))
-		if !ok {
-			return nil, false
-		}
-		v = s.plainView(found.revision, h)
-		return v, found.signatures == v.signatures
-	}
-	layout, ok := parseLayout(found.layout)
-	if !ok || found.id == "" || layout.Creation != s.filter.description.creation {
-		return nil, false
-	}
-	v = s.layeredView(found, layout)
-	askedForTheseValues := found.revision == sent.view.revision && v.signatures == sent.view.signatures
-	return v, !askedForTheseValues || found.signatures == v.signatures
-}
-
-// accept takes up what was found, unless it lacks writes that this handle has seen.
-func (s *redisShard) accept(sent expectation, found difference, view *shardView) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.known.id != sent.id {
-		return true // another call has moved the handle on, so the next attempt will tell
-	}
-	if !found.intact {
-		return false
-	}
-	if found.id != sent.id && sent.opened {
-		// To a handle that has seen no write, such a value is just one more outside SET.
-		onlyEverSet := found.id == "" || strings.HasPrefix(found.id, adoptedID)
-		if !onlyEverSet || s.known.writes > 0 {
-			return false
-		}
-	}
-	s.known.id = found.id
-	s.known.view = view
-	if found.writes > s.known.writes {
-		s.known.writes = found.writes
-	}
-	return true
-}
+// checkScript answers the server's time in microseconds.
+var checkScript = newScript(luaExpectation + `
+if not asExpected(#KEYS) then return difference() end
+return success(string.format('%d', now()))
+`)
 
 // open believes whatever the server has.
 func (s *redisShard) open(ctx context.Context) error {
@@ -325,11 +220,11 @@ func (s *redisShard) ensureState(ctx context.Context, e expectation) error {
 	if e.id != "" {
 		return nil
 	}
-	token := newToken()
+	newID := adoptedID + newToken()
 	if _, err := s.check(ctx); err != nil { // so that nothing is written beside a damaged value
 		return err
 	}
-	if _, err := identifyScript.run(ctx, s.filter.do, e.view.keys, "", adoptedID+token); err != nil {
+	if _, err := identifyScript.run(ctx, s.filter.do, e.view.keys, "", newID); err != nil {
 		return err
 	}
 	if _, err := s.check(ctx); err != nil {
@@ -338,51 +233,33 @@ func (s *redisShard) ensureState(ctx context.Context, e expectation) error {
 	return errChanged
 }
 
-// tellOtherHandles gives every shard a new identity, which no open handle expects.
-// If that fails, each handle still notices its own losses.
-func (f *RedisFilter) tellOtherHandles(ctx context.Context, noticed *redisShard, foundID string) {
-	token := newToken()
-	inParallel(len(f.shards), func(i int) error {
-		e := f.shards[i].expect()
-		if f.shards[i] == noticed {
-			e.id = foundID
+// shardsAtOnce bounds the connections that one call takes.
+const shardsAtOnce = 8
+
+// inParallel calls work for each shard, and returns the first error. It returns
+// ErrOverCapacity, which promises valid results, only if there is no other.
+func inParallel(shards int, work func(shard int) error) error {
+	if shards == 1 {
+		return work(0)
+	}
+	errs := make([]error, shards)
+	var workers sync.WaitGroup
+	for first := range min(shards, shardsAtOnce) {
+		workers.Go(func() {
+			for i := first; i < shards; i += shardsAtOnce {
+				errs[i] = work(i)
+			}
+		})
+	}
+	workers.Wait()
+
+	var overCapacity error
+	for _, err := range errs {
+		if err == ErrOverCapacity {
+			overCapacity = err
+		} else if err != nil {
+			return err
 		}
-		_, err := identifyScript.run(ctx, f.do, e.view.keys, e.id, token)
-		return err
-	})
-}
-
-func (f *RedisFilter) rollbackError() error {
-	return errorf(ErrRolledBack, "%q has lost writes, or was created anew, since this handle opened it; open it again to accept what is there", f.description.name)
-}
-
-// explainLoss returns the error for a shard that is not whole. That is no loss if
-// the name now belongs to another filter.
-func (f *RedisFilter) explainLoss(ctx context.Context) error {
-	name := f.description.name
-	found, err := readDescription(ctx, f.do, name)
-	switch {
-	case err != nil:
-		return err
-	case found.stage == absent && f.description.plain():
-		return errorf(ErrLost, "%q is gone; publish it again with Replace or SET, or start an empty one with CreateRedisFilter", name)
-	case found.plain() && f.description.plain():
-		return errChanged // it has just been published again
-	case found.stage != absent && found.creation != f.description.creation:
-		f.rolledBack.Store(true)
-		return f.rollbackError()
 	}
-	return partlyLost(name)
-}
-
-func (s *redisShard) explainWrongType(ctx context.Context) error {
-	err := s.filter.explainLoss(ctx)
-	if err == errChanged { // the plain value is sound, so it must be the state
-		return errorf(ErrLost, "%q must be a hash, and is not; delete that key alone, and open the filter again", s.prefix.state())
-	}
-	return err
-}
-
-func partlyLost(name string) error {
-	return errorf(ErrLost, "part of %q is gone or damaged; call DeleteRedisFilter and CreateRedisFilter, and put the keys again", name)
+	return overCapacity
 }

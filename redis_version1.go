@@ -84,8 +84,8 @@ func migrateShard(ctx context.Context, do RedisDo, d redisDescription, shard int
 		if len(from) > 1 {
 			keys = append(keys, from[1], prefix.layer(1, 0))
 		}
-		expected := signature(d.header.text(), d.header.size())
-		outcome, err := migrateScript.run(ctx, do, keys, clock, expected, d.creation, layout.text(), decimal(room))
+		expectedSignature := signature(d.header.text(), d.header.size())
+		outcome, err := migrateScript.run(ctx, do, keys, clock, expectedSignature, d.creation, layout.text(), decimal(room))
 		switch {
 		case err != nil:
 			return err
@@ -141,49 +141,6 @@ func (c *creation) takeOverFromVersion1(ctx context.Context, found redisDescript
 	return deleteVersion1(ctx, c.do, c.name, found.shards)
 }
 
-// deleteAnyVersion1 deletes the old shards of what was found under a name. With no
-// description, it tries the first two shards under every count.
-func deleteAnyVersion1(ctx context.Context, do RedisDo, name string, found redisDescription) error {
-	if found.version == 1 || found.stage == migrating {
-		return deleteVersion1(ctx, do, name, found.shards)
-	}
-	if found.stage != absent {
-		return nil
-	}
-	for shard := range 2 {
-		shards, err := findVersion1Count(ctx, do, name, shard)
-		if err != nil && strings.Contains(err.Error(), "NOPERM") {
-			return nil // this user cannot have made such keys
-		}
-		if err != nil {
-			return err
-		}
-		if shards > 0 {
-			return deleteVersion1(ctx, do, name, shards)
-		}
-	}
-	return nil
-}
-
-// findVersion1Count returns the shard count under which a shard has keys, or 0.
-func findVersion1Count(ctx context.Context, do RedisDo, name string, shard int) (int, error) {
-	const countsAtOnce, keysPerCount = 256, 4
-	for first := 1; first <= maxShards; first += countsAtOnce {
-		var keys []string
-		for shards := first; shards < first+countsAtOnce; shards++ {
-			keys = append(keys, version1Keys(name, shard, shards)...)
-		}
-		index, err := firstExistingScript.run(ctx, do, keys)
-		if err != nil {
-			return 0, err
-		}
-		if index != "" {
-			return first + int(parseNumber(index))/keysPerCount, nil
-		}
-	}
-	return 0, nil
-}
-
 func deleteVersion1(ctx context.Context, do RedisDo, name string, shards int) error {
 	for i := shards - 1; i >= 0; i-- {
 		if _, err := deleteScript.run(ctx, do, version1Keys(name, i, shards)); err != nil {
@@ -214,28 +171,20 @@ return string.format('%s %d %d', clock, redis.call('BITCOUNT', value, '6', '1048
 `)
 
 // migrateScript takes the new state, the four old keys, and the old and new key of
-// each value to keep. Its arguments are the clock as it was read, a value's
-// signature, and the state's identity, layout and room.
+// each value to keep.
 var migrateScript = newScript(luaVersion1Clock + luaSetExpiry + `
+local clock, expectedSignature, creation, layout, room = unpack(ARGV)
 if redis.call('EXISTS', KEYS[1]) == 1 then return 'moved' end
-local clock, side = readClock(KEYS[5])
+local clockNow, side = readClock(KEYS[5])
 if KEYS[6] ~= KEYS[2] and side ~= 1 and side ~= 2 then return 'lost' end
-if clock ~= ARGV[1] then return 'rotated' end
+if clockNow ~= clock then return 'rotated' end
 for i = 6, #KEYS, 2 do
   local signature = redis.call('GETRANGE', KEYS[i], '0', '5') .. string.format('%d', redis.call('STRLEN', KEYS[i]))
-  if signature ~= ARGV[2] then return 'lost' end
+  if signature ~= expectedSignature then return 'lost' end
 end
 for i = 6, #KEYS, 2 do redis.call('RENAME', KEYS[i], KEYS[i + 1]) end
 redis.call('UNLINK', unpack(KEYS, 2, 5))
-redis.call('HSET', KEYS[1], 'id', ARGV[3], 'revision', ARGV[3], 'layout', ARGV[4], 'room', ARGV[5])
+redis.call('HSET', KEYS[1], 'id', creation, 'revision', creation, 'layout', layout, 'room', room)
 setExpiry(KEYS[1], redis.call('PTTL', KEYS[7]))
 return 'moved'
-`)
-
-// firstExistingScript answers the index, from 0, of the first of its keys that exists.
-var firstExistingScript = newScript(`
-for i = 1, #KEYS do
-  if redis.call('EXISTS', KEYS[i]) == 1 then return string.format('%d', i - 1) end
-end
-return ''
 `)

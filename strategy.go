@@ -43,7 +43,7 @@ const (
 	mitz32   scheme = iota // probes 1 to k, in 32 bits
 	mitz64                 // probes 0 to k-1, in 64 bits
 	legacy32               // probes 0 to k-1, in 32 bits
-	blocked                // only in a growing filter: see layer
+	blocked                // only in a filter that grows: see blocks.go
 	noScheme
 )
 
@@ -105,3 +105,6 @@ func wordIndex(probe, words, reciprocal uint64) uint64 {
 	}
 	return n
 }
+
+// goldenRatio is 2^64 / φ. The stored bits of blocked layers and of cuckoo tables depend on it.
+const goldenRatio = 0x9E3779B97F4A7C15

@@ -3,6 +3,8 @@ package bloomfilter
 import (
 	"context"
 	"fmt"
+	"io"
+	"log/slog"
 	"sync/atomic"
 	"time"
 )
@@ -109,3 +111,12 @@ func (f *VerifiedFilter) Counters() (c VerifiedCounters) {
 	c.VerifyTime = time.Duration(f.verifyTime.Load())
 	return c
 }
+
+// String returns one line of the filter's statistics.
+func (f *VerifiedFilter) String() string { return describe("VerifiedFilter", f.Stats()) }
+
+// Format prints what String returns, whatever the verb.
+func (f *VerifiedFilter) Format(s fmt.State, _ rune) { io.WriteString(s, f.String()) }
+
+// LogValue logs what String returns.
+func (f *VerifiedFilter) LogValue() slog.Value { return logLine(f) }

@@ -1,5 +1,11 @@
 package bloomfilter
 
+import (
+	"fmt"
+	"io"
+	"log/slog"
+)
+
 // A View answers lookups from a snapshot's bytes where they lie: mapped,
 // embedded or on the heap, at any alignment. It never writes to them, and they
 // must not change or be unmapped while it is in use.
@@ -72,6 +78,15 @@ func (v *View) JavaFunnel() string { return v.funnel.String() }
 func (View) MarshalText() ([]byte, error) {
 	return nil, errorf(ErrInvalidArgument, "a View is not marshalled; save its bytes, and give those to NewView")
 }
+
+// String returns one line of the filter's statistics, for which it reads all of it.
+func (v View) String() string { return describe("View", v.Stats()) }
+
+// Format prints what String returns, whatever the verb.
+func (v View) Format(s fmt.State, _ rune) { io.WriteString(s, v.String()) }
+
+// LogValue logs what String returns.
+func (v View) LogValue() slog.Value { return logLine(v) }
 
 func (v *View) summary() summary {
 	s := summary{header: v.header}

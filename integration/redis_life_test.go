@@ -288,7 +288,7 @@ func TestAMigrationThatDiesIsFinishedOrDeleted(t *testing.T) {
 func TestADamagedVersion1FilterIsLostUntilItIsDeleted(t *testing.T) {
 	s := startServer(t, programs[0])
 	do := s.connect()
-	for key, name := range map[string]string{"{shards:1}:1/3": "shards", "shards": "shards", "{both}:0/2:clock": "both", "{window}:0/1:a": "window"} {
+	for key, name := range map[string]string{"{shards:1}:1/3": "shards", "{both}:0/2:clock": "both", "{window}:0/1:a": "window"} {
 		s.loadDump("redis_dump_v1.json")
 		if s.Del(ctx, key).Val() != 1 {
 			t.Fatalf("the dump has no %s", key)

@@ -131,15 +131,6 @@ func (b *builder) countKeys(ctx context.Context, c console, paths []string) ([]s
 	return again, nil
 }
 
-func (b *block) countKeys() (count int64) {
-	for i := range b.records {
-		if b.records[i].key != nil {
-			count++
-		}
-	}
-	return count
-}
-
 // checkKept counts each key as a byte at least, which bounds the memory at any rate.
 func (b *builder) checkKept(keys int64) error {
 	full, _ := bloomfilter.Estimate(int(keys), b.rate) // whose error fill reports

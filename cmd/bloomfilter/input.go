@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"runtime/debug"
 	"strings"
 )
 
@@ -158,4 +160,21 @@ func statPath(path string, stream any) fs.FileInfo {
 	}
 	info, _ := os.Stat(path)
 	return info
+}
+
+var errChanged = errors.New("the file was cut or written over while it was being read; replace such a file by renaming")
+
+// catchFaults turns a read past the end of a mapped file into an error.
+func catchFaults(work func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		switch cause := recover(); cause.(type) {
+		case nil:
+		case interface{ Addr() uintptr }:
+			err = errChanged
+		default:
+			panic(cause)
+		}
+	}()
+	return work()
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -182,23 +181,4 @@ func receive[T any](ctx context.Context, channel <-chan T) (value T, ok bool) {
 	case <-ctx.Done():
 	}
 	return value, ok
-}
-
-// A lineWriter writes lines as they came. If a file's last line has no ending and
-// another line follows, it puts a newline between them.
-type lineWriter struct {
-	out        io.Writer
-	unfinished bool
-}
-
-func (w *lineWriter) write(lines []byte) error {
-	if len(lines) == 0 {
-		return nil
-	}
-	if w.unfinished {
-		lines = append([]byte("\n"), lines...)
-	}
-	w.unfinished = lines[len(lines)-1] != '\n'
-	_, err := w.out.Write(lines)
-	return err
 }

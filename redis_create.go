@@ -2,7 +2,6 @@ package bloomfilter
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -209,13 +208,20 @@ func (c *creation) begin(ctx context.Context) error {
 	return swapDescription(ctx, c.do, redisDescription{name: c.name}, c.unfinished())
 }
 
+// createPlainScript makes the value and its state, unless there is a value.
+var createPlainScript = newScript(luaAllocate + `
+local stateKey, value = unpack(KEYS)
+local token, header, lastOffset = unpack(ARGV)
+if redis.call('EXISTS', value) == 0 then
+  allocate(value, header, lastOffset)
+  redis.call('UNLINK', stateKey)
+  redis.call('HSET', stateKey, 'id', token)
+end
+return ''
+`)
+
 func (c *creation) unfinished() redisDescription {
 	return redisDescription{c.name, c.want, creating, int(redisFormat.version), c.token, c.token}
-}
-
-func swapDescription(ctx context.Context, do RedisDo, from, to redisDescription) error {
-	_, err := swapScript.run(ctx, do, []string{from.name}, from.text(), to.text())
-	return err
 }
 
 // firstLayout returns a new shard's layout, and the room in its one layer.
@@ -280,6 +286,19 @@ func (c *creation) finish(ctx context.Context, unfinished redisDescription) erro
 	return swapDescription(ctx, c.do, unfinished, finished)
 }
 
+// createShardScript takes the state and every key that a layer can have. It answers
+// the layout that the shard then has.
+var createShardScript = newScript(luaAllocate + `
+local stateKey, firstLayer = unpack(KEYS)
+local creation, layout, room, header, lastOffset = unpack(ARGV)
+local stored = redis.call('HGET', stateKey, 'layout')
+if stored then return stored end
+redis.call('HSET', stateKey, 'id', creation, 'revision', creation, 'layout', layout, 'room', room)
+redis.call('UNLINK', unpack(KEYS, 2))
+allocate(firstLayer, header, lastOffset)
+return layout
+`)
+
 // removeStrayShards removes the shards of another creation, unless it is this
 // call that is out of date.
 func (c *creation) removeStrayShards(ctx context.Context, unfinished redisDescription, stray shardLayout) error {
@@ -306,6 +325,14 @@ func peekShard(ctx context.Context, do RedisDo, name string, shard int) (now int
 	return parseNumber(microseconds), l, nil
 }
 
+// peekShardScript answers the server's time in microseconds, a space, and a
+// shard's layout if it has one.
+var peekShardScript = newScript(`
+local time = redis.call('TIME')
+local layout = redis.pcall('HGET', KEYS[1], 'layout')
+return string.format('%d ', time[1] * 1e6 + time[2]) .. (type(layout) == 'string' and layout or '')
+`)
+
 // searchedShards is how many shards are tried when the description is gone. Any
 // one of them says how many there are.
 const searchedShards = 16
@@ -319,68 +346,4 @@ func findShard(ctx context.Context, do RedisDo, name string) (shardLayout, error
 		}
 	}
 	return shardLayout{}, nil
-}
-
-// deleteShards deletes the first count shards. Given a creation, it spares those of any other.
-func deleteShards(ctx context.Context, do RedisDo, name string, count int, creation ...string) error {
-	return inParallel(count, func(i int) error {
-		_, err := deleteScript.run(ctx, do, shardPrefix(name, i).allShardKeys(), creation...)
-		return err
-	})
-}
-
-// DeleteRedisFilter deletes whatever is under name, and every key that belongs to
-// it. That may be a filter of any kind, or a damaged or unfinished one. It is no
-// error if nothing is there. After an error, call it again.
-//
-// Open handles then give [ErrLost], or [ErrRolledBack] once the name has a new filter.
-func DeleteRedisFilter(ctx context.Context, do RedisDo, name string) error {
-	found, err := readDescription(ctx, do, name)
-	if err != nil && !errors.Is(err, ErrLost) {
-		return err
-	}
-	leftover, err := findShard(ctx, do, name)
-	if err != nil {
-		return err
-	}
-	count := max(searchedShards, found.shards, leftover.Shards)
-	// The first shards and the description go last, since they say what else there is.
-	for i := count - 1; i >= 0; i-- {
-		if _, err := deleteScript.run(ctx, do, shardPrefix(name, i).allShardKeys()); err != nil {
-			return err
-		}
-	}
-	if err := deleteAnyVersion1(ctx, do, name, found); err != nil {
-		return err
-	}
-	prefix := plainPrefix(name)
-	_, err = deleteNameScript.run(ctx, do, []string{prefix.uploads(), prefix.state(), name})
-	return err
-}
-
-// Expire makes Redis delete the whole filter after a positive time, with any keys
-// that the filter makes until then. A later call sets a new time. After an error
-// some shards may have the new time and some the old, so call it again.
-func (f *RedisFilter) Expire(ctx context.Context, after time.Duration) error {
-	if f.shards == nil {
-		return ErrUninitialized
-	}
-	if after <= 0 {
-		return errorf(ErrInvalidArgument, "the time to expiry is %v, and must be positive; DeleteRedisFilter deletes at once", after)
-	}
-	now, err := f.shards[0].check(ctx)
-	if err != nil {
-		return err
-	}
-	deadline := (now+after.Microseconds())/1000 + 1 // in milliseconds, and the same for every key
-	return inParallel(len(f.shards), func(i int) error {
-		s := f.shards[i]
-		return s.untilUnchanged(func(e expectation) error {
-			if err := s.ensureState(ctx, e); err != nil {
-				return err
-			}
-			_, err := s.run(ctx, e, expireScript, s.expiredKeys(e.view), decimal(int64(len(e.view.keys))), decimal(deadline))
-			return err
-		})
-	})
 }

@@ -1,9 +1,6 @@
 package bloomfilter
 
 import (
-	"math"
-	"math/bits"
-	"slices"
 	"time"
 )
 
@@ -82,54 +79,6 @@ func (s *schedule) advanceTo(now time.Time, keptFor int64) (windows int64) {
 
 // generationLife is the number of rotations that it takes to drop the current generation.
 const generationLife = 2
-
-// at returns the state as of now.
-func (s state) at(now time.Time) *state {
-	keptFor := int64(generationLife)
-	for _, r := range s.older {
-		keptFor = addCounts(keptFor, r.rotations-1)
-	}
-	windows := s.advanceTo(now, keptFor)
-	if windows == 0 {
-		return &s
-	}
-	s.retire()
-	var kept []retired
-	for _, r := range s.older {
-		if r.rotations > windows {
-			kept = append(kept, retired{r.layers, r.rotations - windows})
-		}
-	}
-	s.older = kept
-	return &s
-}
-
-// retire starts a new generation, and keeps the current one for its whole life.
-func (s *state) retire() {
-	older := slices.Clip(s.older) // lookups may be reading the original
-	s.older = append(older, retired{s.current, generationLife})
-	s.current = s.growth.first()
-}
-
-// setWindow changes a restored state's window, and drops no generation sooner.
-func (s *state) setWindow(window time.Duration) {
-	if window < s.window {
-		s.retire()
-	}
-	for i, r := range s.older {
-		s.older[i].rotations = windowsToCover(r.rotations, s.window, window)
-	}
-	s.window = window
-}
-
-// windowsToCover returns how many new windows last at least as long as some old ones.
-func windowsToCover(count int64, oldWindow, newWindow time.Duration) int64 {
-	overflow, total := bits.Mul64(uint64(count), uint64(oldWindow))
-	if overflow != 0 || total > math.MaxInt64 {
-		return math.MaxInt64
-	}
-	return int64((total-1)/uint64(newWindow) + 1)
-}
 
 // wallStart returns the start to save. Only wall time can be saved, but a running
 // filter goes by the monotonic clock. So if the wall clock has been set since the
