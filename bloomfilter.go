@@ -122,16 +122,11 @@ func (f *BloomFilter) PutChecked(key any) (bool, error) {
 	return f.put(key, returnsError)
 }
 
-func (f *BloomFilter) put(key any, mistake onMistake) (_ bool, err error) {
+func (f *BloomFilter) put(key any, mistake onMistake) (bool, error) {
 	a := f.bits()
-	var d Digest
-	if data, ok := key.([]byte); ok && a != nil {
-		d = murmur3(data) // as digest would, but its call adds 5% to a put
-	} else {
-		d, err = a.keys().digest(key)
-		if err != nil {
-			return false, mistake.report(err)
-		}
+	d, err := a.keys().digest(key)
+	if err != nil {
+		return false, mistake.report(err)
 	}
 	if a.isShared() && a.hasBeforePut(d) { // a repeat needs neither the lock nor a store
 		return false, nil
@@ -150,7 +145,7 @@ func (f *BloomFilter) put(key any, mistake onMistake) (_ bool, err error) {
 //
 // In a small filter, passing the mutex between cores costs more than a put does.
 // So this put stands back for a few microseconds, while the other core does a run
-// of them. That takes a quarter off the time of many writers.
+// of them. That takes a quarter or more off the time of 12 writers, and costs two nothing.
 func (f *BloomFilter) lockAfterOthers(a *bitArray) {
 	if a.isLarge() {
 		f.mu.Lock()
@@ -162,6 +157,7 @@ func (f *BloomFilter) lockAfterOthers(a *bitArray) {
 	const pauses, cyclesEach = 2, 10000
 	for range pauses {
 		for range cyclesEach {
+			a.level.Load() // which the compiler must keep, and which disturbs no other core
 		}
 		if f.mu.TryLock() {
 			return
@@ -184,10 +180,6 @@ func (f *BloomFilter) MightContainChecked(key any) (bool, error) {
 
 func (f *BloomFilter) mightContain(key any, mistake onMistake) (bool, error) {
 	a := f.bits()
-	if data, ok := key.([]byte); ok && a != nil {
-		a.share(&f.mu)
-		return a.has(murmur3(data)), nil // as below, but digest's call adds 5% to a lookup
-	}
 	d, err := a.keys().digest(key)
 	if err != nil {
 		return false, mistake.report(err)

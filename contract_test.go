@@ -56,7 +56,7 @@ func specimens(t *testing.T) map[string]specimen {
 		"VerifiedFilter": {verified(open(t, "mitz64.bin")), func() any { return verified(new(BloomFilter)) }},
 		"Typed":          {NewTyped(open(t, "mitz64.bin"), StringFunnel(UTF8)), func() any { return NewTyped(new(BloomFilter), StringFunnel(UTF8)) }},
 		"CuckooFilter":   {cuckoo, func() any { return new(CuckooFilter) }},
-		"RedisFilter":    {newRedisFilter(nil, redisDescription{name: "seen", header: header{mitz64, 7, 75}, shards: 1}), nil},
+		"RedisFilter":    {stubbedFilter(nil), nil},
 		"View":           {view, nil},
 		"CuckooTable":    {table, nil},
 	}

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 )
 
 // These tests mix every method of a filter, and are meant for the race detector.
@@ -198,24 +198,46 @@ func TestEveryCuckooFilterMethodAtOnce(t *testing.T) {
 }
 
 // whileWaiting starts a call that must wait for a filter's lock, and runs a step
-// under the lock first.
-func whileWaiting(mu *sync.Mutex, call func(), before, during func()) {
+// under the lock once it does.
+func whileWaiting(t *testing.T, mu *sync.Mutex, call func(), before, during func()) {
 	mu.Lock()
 	before()
-	together(2, func(i int) {
-		if i == 0 {
-			call()
-			return
-		}
-		time.Sleep(10 * time.Millisecond)
-		during()
-		mu.Unlock()
+	var returned atomic.Bool
+	var caller sync.WaitGroup
+	caller.Go(func() {
+		call()
+		returned.Store(true)
 	})
+	for !someoneWaitsForAMutex() && !returned.Load() {
+		runtime.Gosched()
+	}
+	if returned.Load() {
+		t.Error("the call did not wait for the lock")
+	}
+	during()
+	mu.Unlock()
+	caller.Wait()
+}
+
+// someoneWaitsForAMutex reads the goroutines' states, since synctest cannot wait for that one.
+func someoneWaitsForAMutex() bool {
+	stacks := make([]byte, 1<<20)
+	size := runtime.Stack(stacks, true)
+	return bytes.Contains(stacks[:size], []byte("[sync.Mutex.Lock"))
+}
+
+func TestBitsThatAreSwappedInStayShared(t *testing.T) {
+	f := open(t, "mitz64.bin")
+	f.MightContain("a")
+	must(t, f.UnmarshalBinary(fixture(t, "mitz32.bin")))
+	if !f.bits().isShared() {
+		t.Error("after a reload, the next lookup would wait for the lock")
+	}
 }
 
 func TestAPutFollowsAFilterThatMovesToACopy(t *testing.T) {
 	f := newFilter(t, 100, 0.01)
-	whileWaiting(&f.mu, func() { f.Put("a") }, func() { f.activeSaves++ }, func() { f.clearableBits() })
+	whileWaiting(t, &f.mu, func() { f.Put("a") }, func() { f.activeSaves++ }, func() { f.clearableBits() })
 	if !f.MightContain("a") {
 		t.Error("the key went into the words that were left behind")
 	}
@@ -233,7 +255,7 @@ func TestACuckooLookupWaitsForAFingerprintInMotion(t *testing.T) {
 			c.moves.Add(1)
 		}
 	}
-	whileWaiting(&f.mu, func() {
+	whileWaiting(t, &f.mu, func() {
 		if !f.MightContain(nil) {
 			t.Error("lost the key")
 		}
@@ -244,7 +266,7 @@ func TestWritersThatMeetAtTheMutexSetTheBitsOfOne(t *testing.T) {
 	for _, words := range []int{1000, cachedWords + 1} {
 		want, f := emptyFilter(mitz64, words, 7), emptyFilter(mitz64, words, 7)
 		putNumbers(want, 0, 4000)
-		whileWaiting(&f.mu, func() { putNumbers(f, 0, 1) }, func() {}, func() {})
+		whileWaiting(t, &f.mu, func() { putNumbers(f, 0, 1) }, func() {}, func() {})
 		together(8, func(g int) { putNumbers(f, 500*g, 500*(g+1)) })
 		if !f.Equal(want) || f.Stats() != want.Stats() || f.Put(int64(7)) {
 			t.Errorf("%d words: got %v, want %v", words, f, want)

@@ -2,6 +2,7 @@ package bloomfilter
 
 import (
 	"bytes"
+	"context"
 	"encoding/hex"
 	"errors"
 	"flag"
@@ -204,3 +205,14 @@ func together(n int, fn func(int)) {
 type writerFunc func([]byte) (int, error)
 
 func (w writerFunc) Write(p []byte) (int, error) { return w(p) }
+
+// stubbedFilter returns a plain RedisFilter whose every command gets its reply from answer.
+func stubbedFilter(answer func(command []any) (any, error)) *RedisFilter {
+	do := func(_ context.Context, command ...any) (any, error) { return answer(command) }
+	f := newRedisFilter(do, redisDescription{name: "seen", header: header{mitz64, 7, 75}, shards: 1})
+	f.shards[0].known.id = "an identity"
+	return f
+}
+
+// storedAsNew is what the server answers to a put of one new key.
+const storedAsNew = "= 7 +1"

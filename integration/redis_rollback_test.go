@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/bloomfilter/bloomfilter"
 )
@@ -156,5 +157,18 @@ func TestTheRecordsOfSendersThatHaveGoneAreRemoved(t *testing.T) {
 	}
 	if fields := s.HLen(ctx, state).Val(); fields < processes-10 || fields > processes+10 {
 		t.Errorf("the state has %d fields after %d new senders", fields, processes)
+	}
+}
+
+func TestASendersRecordIsKeptForTenMinutes(t *testing.T) {
+	s := startServer(t, programs[0])
+	f := create(t, s.connect(), 1000, 0.01)
+	state := s.Keys(ctx, "*state").Val()[0]
+	record := func(age time.Duration) string { return fmt.Sprintf("000000000001 %d 1", time.Now().Add(-age).Unix()) }
+	const recent, old = "0000000000000009", "0000000000000011"
+	s.HSet(ctx, state, recent, record(9*time.Minute), old, record(11*time.Minute))
+	must(f.Put(ctx, "a"))
+	if !s.HExists(ctx, state, recent).Val() || s.HExists(ctx, state, old).Val() {
+		t.Errorf("the state has %v", s.HKeys(ctx, state).Val())
 	}
 }
