@@ -18,9 +18,12 @@ const (
 // A batch is a slice of keys, all of them supported, that is hashed a part at a time.
 type batch struct {
 	count  int
-	first  keyView // of a slice of one key type,
-	mixed  []any   // or else this
 	funnel *javaFunnel
+
+	// One of these gives the keys.
+	first    keyView // of a slice of one key type
+	mixed    []any
+	digestAt func(index int) Digest // of keys that the caller encodes
 }
 
 // batch checks every key, so that a bad batch changes nothing.
@@ -80,6 +83,12 @@ func (b *batch) checkRoom(results []bool) error {
 // hash fills as much of room as it can, starting with the key at from.
 func (b *batch) hash(room []Digest, from int) []Digest {
 	digests := room[:min(len(room), b.count-from)]
+	if b.digestAt != nil {
+		for i := range digests {
+			digests[i] = b.digestAt(from + i)
+		}
+		return digests
+	}
 	first := b.first
 	if b.funnel == nil && (first.kind == stringKey || first.kind == sliceKey || first.kind == arrayKey) {
 		for i := range digests { // the loop below takes a fifth longer
@@ -91,4 +100,12 @@ func (b *batch) hash(room []Digest, from int) []Digest {
 		digests[i] = b.funnel.hash(b.at(from + i))
 	}
 	return digests
+}
+
+// resultsFrom returns the results from a key on, or scratch if the caller wants none.
+func resultsFrom(results []bool, from int, scratch []bool) []bool {
+	if results == nil {
+		return scratch
+	}
+	return results[from:]
 }

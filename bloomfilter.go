@@ -200,12 +200,7 @@ func (f *BloomFilter) PutBatch(keys any) (changed int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	var room [putsPerLock]Digest
-	var added [putsPerLock]bool
-	for from := 0; from < b.count; from += putsPerLock {
-		changed += f.putAll(b.hash(room[:], from), added[:])
-	}
-	return changed, nil
+	return f.putBatch(&b, nil), nil
 }
 
 // PutIfAbsentBatch is [BloomFilter.PutBatch], but says which keys were new. It
@@ -216,11 +211,18 @@ func (f *BloomFilter) PutIfAbsentBatch(keys any, added []bool) error {
 	if err != nil {
 		return err
 	}
-	var room [putsPerLock]Digest
-	for from := 0; from < b.count; from += putsPerLock {
-		f.putAll(b.hash(room[:], from), added[from:])
-	}
+	f.putBatch(&b, added)
 	return nil
+}
+
+// putBatch counts the keys that were new, and marks them in added unless that is nil.
+func (f *BloomFilter) putBatch(b *batch, added []bool) (count int) {
+	var room [putsPerLock]Digest
+	var unwanted [putsPerLock]bool
+	for from := 0; from < b.count; from += putsPerLock {
+		count += f.putAll(b.hash(room[:], from), resultsFrom(added, from, unwanted[:]))
+	}
+	return count
 }
 
 // putAll puts some keys under one lock. It marks and counts those that were new.
@@ -254,12 +256,17 @@ func (f *BloomFilter) MightContainBatch(keys any, results []bool) error {
 	if err != nil {
 		return err
 	}
+	f.lookUpBatch(a, &b, results)
+	return nil
+}
+
+// lookUpBatch asks the bits for which the batch's keys were checked.
+func (f *BloomFilter) lookUpBatch(a *bitArray, b *batch, results []bool) {
 	a.share(&f.mu)
 	var room [batchSize]Digest
 	for from := 0; from < b.count; from += batchSize {
 		a.hasAll(b.hash(room[:], from), results[from:])
 	}
-	return nil
 }
 
 // Copy returns an independent filter with the same bits.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"uuid"
 )
 
 func TestAnswersAndSnapshotsMatchGuava(t *testing.T) {
@@ -91,7 +92,7 @@ func TestPutAndLookupDoNotAllocate(t *testing.T) {
 		wantNoAllocs(t, func() {
 			n += 17 // past the small integers that Go boxes for free
 			for _, k := range [...]any{text[:n%20], text[:n], data[:n%20], data[:n], n, int32(n), uint32(n), int64(n), uint64(n),
-				namedInt64(n), namedString(text[:n]), uuid{byte(n)}, Digest{uint64(n), 1}} {
+				namedInt64(n), namedString(text[:n]), uuid.UUID{byte(n)}, Digest{uint64(n), 1}} {
 				f.Put(k)
 				f.MightContain(k)
 				f.PutChecked(k)
@@ -191,7 +192,7 @@ func batches(n int, seed int64) []any {
 		strings[i], slices[i], mixed[i] = key(v), []byte(key(v)), []any{v, key(v)}[i%2]
 		ints[i], int32s[i], uint32s[i], int64s[i], uint64s[i] = v<<uint(i%2*30), int32(v), uint32(v), int64(v), uint64(v)
 	}
-	named, uuids, digests := make([]namedInt64, n), make([]uuid, n), make([]Digest, n)
+	named, uuids, digests := make([]namedInt64, n), make([]uuid.UUID, n), make([]Digest, n)
 	for i := range named {
 		named[i], digests[i] = namedInt64(int64s[i]), murmur3(slices[i])
 		copy(uuids[i][:], slices[i])
@@ -245,7 +246,7 @@ func TestBatchesEqualOneCallPerKey(t *testing.T) {
 func TestBadBatchesChangeNothing(t *testing.T) {
 	f, results := open(t, "mitz64_empty.bin"), make([]bool, 200)
 	lateMistake := append(batches(100, 1)[5].([]any), unprintable{})
-	for _, keys := range []any{nil, "one key", []byte("one key"), []float64{1}, []any{nil}, [1]int{1}, uuid{}, lateMistake} {
+	for _, keys := range []any{nil, "one key", []byte("one key"), []float64{1}, []any{nil}, [1]int{1}, uuid.UUID{}, lateMistake} {
 		_, err := f.PutBatch(keys)
 		wantError(t, err, ErrUnsupportedKey)
 		wantError(t, f.MightContainBatch(keys, results), ErrUnsupportedKey)

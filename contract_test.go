@@ -6,6 +6,7 @@ import (
 	"encoding"
 	"encoding/gob"
 	"encoding/json"
+	jsonv2 "encoding/json/v2"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -17,6 +18,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 )
 
 // What every filter type promises, whatever its kind.
@@ -96,6 +98,13 @@ func TestEveryFilterIsSavedWholeOrNotAtAll(t *testing.T) {
 			}
 			return err
 		},
+		"JSON v2": func(from, to any) error {
+			text, err := jsonv2.Marshal(from)
+			if err == nil && to != nil {
+				must(t, jsonv2.Unmarshal(text, to))
+			}
+			return err
+		},
 		"gob": func(from, to any) error {
 			var stream bytes.Buffer
 			err := gob.NewEncoder(&stream).Encode(from)
@@ -117,7 +126,7 @@ func TestEveryFilterIsSavedWholeOrNotAtAll(t *testing.T) {
 	}
 	for name, s := range specimens(t) {
 		for codec, transfer := range codecs {
-			if s.empty == nil || name == "VerifiedFilter" && codec != "JSON" {
+			if s.empty == nil || name == "VerifiedFilter" && !strings.HasPrefix(codec, "JSON") {
 				if transfer(s.filter, nil) == nil {
 					t.Errorf("%s through %s gives no error", name, codec)
 				}
@@ -134,13 +143,37 @@ func TestEveryFilterIsSavedWholeOrNotAtAll(t *testing.T) {
 		}
 	}
 	for name, s := range specimens(t) {
-		if text, _ := json.Marshal(reflect.ValueOf(s.filter).Elem().Interface()); text != nil && len(text) < 600 {
+		value := reflect.ValueOf(s.filter).Elem().Interface()
+		if text, err := json.Marshal(value); err == nil && len(text) < 600 {
 			t.Errorf("%s by value is saved as %s", name, text)
+		}
+		text, err := jsonv2.Marshal(value)
+		if want, wantErr := json.Marshal(s.filter); (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(text, want) {
+			t.Errorf("%s by value is saved by JSON v2 as %.80s, with error %v", name, text, err)
 		}
 	}
 	text, err := json.Marshal(*specimens(t)["Typed"].filter.(*Typed[string]))
 	must(t, err)
 	wantError(t, json.Unmarshal(text, new(Typed[string])), ErrUninitialized, "NewTyped")
+}
+
+func TestBothJSONPackagesWriteAndReadTheSameValues(t *testing.T) {
+	for want, value := range map[string]any{
+		`{"definite_negatives":1,"backend_reads":2,"false_positives":3,"verify_time_ns":4000}`: VerifiedCounters{1, 2, 3, 4 * time.Microsecond},
+		`"01000000000000000200000000000000"`:                                                   Digest{1, 2},
+		`{"bits":1,"set_bits":2,"fill_ratio":0.5,"hash_functions":3,"estimated_fpp":1e-9,"approximate_count":4,"bytes":5,"layers":6,"generation":7}`: Stats{1, 2, 0.5, 3, 1e-9, 4, 5, 6, 7},
+	} {
+		first, err := json.Marshal(value)
+		must(t, err)
+		second, err := jsonv2.Marshal(value)
+		must(t, err)
+		fromFirst, fromSecond := reflect.New(reflect.TypeOf(value)), reflect.New(reflect.TypeOf(value))
+		must(t, json.Unmarshal([]byte(want), fromFirst.Interface()))
+		must(t, jsonv2.Unmarshal([]byte(want), fromSecond.Interface()))
+		if string(first) != want || string(second) != want || fromFirst.Elem().Interface() != value || fromSecond.Elem().Interface() != value {
+			t.Errorf("%T is written as %s and %s, and read as %v and %v", value, first, second, fromFirst, fromSecond)
+		}
+	}
 }
 
 func TestEveryFilterPrintsAndLogsAsOneShortLine(t *testing.T) {

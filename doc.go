@@ -15,9 +15,9 @@
 // # Sharing a filter with Java
 //
 // [FromBytes] and [ReadFrom] open what Guava's writeTo wrote, and
-// [FromJavaSerialized] opens what ObjectOutputStream wrote. [WriteFile] saves a
-// file for Guava's readFrom, and [BloomFilter.ToBytes] and [BloomFilter.WriteTo]
-// give the bytes.
+// [ReadNext] takes it out of a longer stream. [FromJavaSerialized] opens what
+// ObjectOutputStream wrote. [WriteFile] saves a file for Guava's readFrom, and
+// [BloomFilter.ToBytes] and [BloomFilter.WriteTo] give the bytes.
 //
 // Java turns a key into bytes with a funnel, and both sides must get the same
 // bytes. [NewTyped] binds a filter to a funnel, as Java does. A [BloomFilter]

@@ -62,15 +62,12 @@ func (e *encoder) seal() {
 	binary.BigEndian.PutUint32(e.room(checksumSize), e.checksum)
 }
 
-// firstEnvelope cuts off whatever follows the saved form at the start of data.
-func firstEnvelope(data []byte) []byte {
-	c := cursor{data: data}
-	c.take(markAndVersionSize)
-	size := c.number(8)
-	if c.err != nil || size < envelopeSize || size > uint64(len(data)) {
-		return data
+// statedSize returns the size that an envelope claims, if data is long enough to say.
+func statedSize(data []byte) (size uint64, known bool) {
+	if len(data) < markAndVersionSize+8 {
+		return 0, false
 	}
-	return data[:size]
+	return binary.BigEndian.Uint64(data[markAndVersionSize:]), true
 }
 
 // readEnvelope checks a saved form. The cursor that it returns covers the body,

@@ -29,10 +29,11 @@ var (
 	// ErrLegacy reports something that would lose a legacy filter's keys.
 	ErrLegacy = errors.New("bloomfilter: legacy filter")
 
-	// ErrOverCapacity reports that a filter needs to grow and cannot, because of its
-	// [WithMaxBytes] cap or its Redis server's maxmemory. It still stores every key.
-	ErrOverCapacity = errors.New("bloomfilter: the key is stored, but the byte cap is reached and the error rate is no longer held; " +
-		"restore a save into a filter with a higher WithMaxBytes or, in Redis, give CreateRedisFilter a higher one and the server enough memory")
+	// ErrOverCapacity reports that a filter has outgrown its [WithMaxBytes] cap or its
+	// Redis server, and no longer holds its rate. It still stores every key.
+	ErrOverCapacity = errors.New("bloomfilter: the key is stored, but the filter has outgrown its byte cap or its Redis server, " +
+		"and the error rate is no longer held; a higher WithMaxBytes or more memory lets it grow again, " +
+		"but a layer that is far overfilled counts until its window has passed, and with no window you must rebuild the filter from its keys")
 
 	// ErrFull reports an insert for which a cuckoo filter or table has no room.
 	// Nothing was changed.

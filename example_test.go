@@ -128,7 +128,7 @@ func ExampleView() {
 	// Output: true false
 }
 
-func ExampleReadFrom() {
+func ExampleReadNext() {
 	var stream bytes.Buffer
 	for _, name := range []string{"alice", "bob"} {
 		shard, err := bloomfilter.NewBloomFilter(1000, 0.01)
@@ -138,9 +138,9 @@ func ExampleReadFrom() {
 		check(err)
 	}
 
-	all, err := bloomfilter.ReadFrom(&stream)
+	all, err := bloomfilter.ReadNext(&stream, bloomfilter.DefaultMaxSerializedSize)
 	check(err)
-	next, err := bloomfilter.ReadFrom(&stream)
+	next, err := bloomfilter.ReadNext(&stream, bloomfilter.DefaultMaxSerializedSize)
 	check(err)
 	check(all.Merge(next))
 	fmt.Println(all.ApproximateElementCount(), "keys")

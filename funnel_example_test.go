@@ -57,3 +57,22 @@ func ExampleFunnel_Digest() {
 	fmt.Println(added, seen.MightContain(uuids.Digest(first)))
 	// Output: 2 true
 }
+
+// A funnel for uuid.UUID itself lets a batch be a []uuid.UUID.
+func ExampleTyped_PutBatch() {
+	filter, err := bloomfilter.NewBloomFilter(1000, 1e-6)
+	check(err)
+	sessions := bloomfilter.NewTyped(filter, func(id uuid.UUID, sink *bloomfilter.Sink) { bloomfilter.UUIDFunnel(id, sink) })
+	ids := []uuid.UUID{uuid.New(), uuid.New(), uuid.New()}
+	_, err = sessions.PutBatch(ids[:1])
+	check(err)
+
+	results := make([]bool, len(ids))
+	check(sessions.MightContainBatch(ids, results))
+	fmt.Println(results)
+	check(sessions.PutIfAbsentBatch(ids, results))
+	fmt.Println(results)
+	// Output:
+	// [true false false]
+	// [false true true]
+}

@@ -1,6 +1,7 @@
 package bloomfilter
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -27,12 +28,13 @@ type Typed[T any] struct {
 //
 // It panics with [ErrIncompatible] if funnel is one of this package's and the
 // filter's [BloomFilter.JavaFunnel] is a different one. So do Put and
-// MightContain, if the filter is later reloaded with such a funnel.
+// MightContain, if the filter is later reloaded with such a funnel. The batch
+// methods then return that error.
 func NewTyped[T any](filter *BloomFilter, funnel func(T, *Sink)) *Typed[T] {
 	address := addressOf(funnel)
 	t := &Typed[T]{filter, funnel, address, builtInEncoding(address)}
-	if a := t.orZero().bits(); a != nil {
-		mustAgree(a.funnel, t.encoding)
+	if _, err := t.checkedBits(); errors.Is(err, ErrIncompatible) {
+		panic(err)
 	}
 	return t
 }
@@ -49,38 +51,80 @@ func checkAgreement(recorded, encoding *javaFunnel) error {
 	return errorf(ErrIncompatible, "Java built the filter with %s, so this Typed's funnel would not find its keys; give NewTyped the same funnel", recorded)
 }
 
-func mustAgree(recorded, encoding *javaFunnel) {
-	if err := checkAgreement(recorded, encoding); err != nil {
-		panic(err)
+// checkedBits returns the filter's bits, unless this Typed could not find keys in them.
+func (t *Typed[T]) checkedBits() (*bitArray, error) {
+	a := t.orZero().bits()
+	if a == nil || t.funnel == nil {
+		return nil, ErrUninitialized
 	}
+	return a, checkAgreement(a.funnel, t.encoding)
 }
 
-// checkedBits returns the filter's bits, or panics if this Typed could not find keys in them.
-func (t *Typed[T]) checkedBits() *bitArray {
-	a := t.orZero().bits()
-	if a == nil {
-		panic(ErrUninitialized)
-	}
-	if a.funnel != nil {
-		mustAgree(a.funnel, t.encoding)
+// mustBits is checkedBits for a method with no error result.
+func (t *Typed[T]) mustBits() *bitArray {
+	a, err := t.checkedBits()
+	if err != nil {
+		panic(err)
 	}
 	return a
 }
 
-// Filter returns the filter underneath, for merging, batches and statistics.
+// Filter returns the filter underneath, for merging and statistics. Keys that are
+// given to it do not pass through the funnel, so they may not match this Typed's.
 func (t *Typed[T]) Filter() *BloomFilter { return t.filter }
 
 // Put is [BloomFilter.Put] for the bytes that the funnel gives key.
 func (t *Typed[T]) Put(key T) bool {
-	t.checkedBits()
+	t.mustBits()
 	return t.filter.Put(t.funnel.digest(key, t.address))
 }
 
 // MightContain is [BloomFilter.MightContain] for the bytes that the funnel gives key.
 func (t *Typed[T]) MightContain(key T) bool {
-	a := t.checkedBits()
+	a := t.mustBits()
 	a.share(&t.filter.mu)
 	return a.has(t.funnel.digest(key, t.address))
+}
+
+// PutBatch is [BloomFilter.PutBatch] for the bytes that the funnel gives each key.
+func (t *Typed[T]) PutBatch(keys []T) (changed int, err error) {
+	if _, err := t.checkedBits(); err != nil {
+		return 0, err
+	}
+	b := t.batch(keys)
+	return t.filter.putBatch(&b, nil), nil
+}
+
+// PutIfAbsentBatch is [BloomFilter.PutIfAbsentBatch] for the bytes that the funnel gives each key.
+func (t *Typed[T]) PutIfAbsentBatch(keys []T, added []bool) error {
+	if _, err := t.checkedBits(); err != nil {
+		return err
+	}
+	b := t.batch(keys)
+	if err := b.checkRoom(added); err != nil {
+		return err
+	}
+	t.filter.putBatch(&b, added)
+	return nil
+}
+
+// MightContainBatch is [BloomFilter.MightContainBatch] for the bytes that the funnel gives each key.
+func (t *Typed[T]) MightContainBatch(keys []T, results []bool) error {
+	a, err := t.checkedBits()
+	if err != nil {
+		return err
+	}
+	b := t.batch(keys)
+	if err := b.checkRoom(results); err != nil {
+		return err
+	}
+	t.filter.lookUpBatch(a, &b, results)
+	return nil
+}
+
+func (t *Typed[T]) batch(keys []T) batch {
+	digestAt := func(i int) Digest { return t.funnel.digest(keys[i], t.address) }
+	return batch{count: len(keys), digestAt: digestAt}
 }
 
 // WriteTo is [BloomFilter.WriteTo].

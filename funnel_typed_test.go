@@ -1,6 +1,7 @@
 package bloomfilter
 
 import (
+	"slices"
 	"testing"
 )
 
@@ -31,6 +32,69 @@ func wantFunnel[T any](t *testing.T, name string, funnel func(T, *Sink), nth fun
 	_, err := batched.PutBatch(digests)
 	must(t, err)
 	wantBytes(t, batched.ToBytes(), fixture(t, name))
+	wantBatches(t, name, funnel, nth)
+}
+
+// wantBatches checks that batches of a fixture's hundred keys give Guava's bits, and
+// the answers of single calls.
+func wantBatches[T any](t *testing.T, name string, funnel func(T, *Sink), nth func(int) T) {
+	empty := func() *Typed[T] { return NewTyped(newFilter(t, 100, 0.01), funnel) }
+	single, counted, marked := empty(), empty(), empty()
+	var keys []T
+	var wantAdded []bool
+	wantChanged := 0
+	for i := range 300 {
+		keys = append(keys, nth(i%100))
+		wantAdded = append(wantAdded, single.Put(keys[i]))
+		if wantAdded[i] {
+			wantChanged++
+		}
+	}
+	changed, err := counted.PutBatch(keys)
+	must(t, err)
+	added, found := make([]bool, len(keys)), make([]bool, len(keys))
+	must(t, marked.PutIfAbsentBatch(keys, added))
+	must(t, NewTyped(open(t, name), funnel).MightContainBatch(keys, found))
+	if changed != wantChanged || !slices.Equal(added, wantAdded) || slices.Contains(found, false) {
+		t.Errorf("%s: %d changed, want %d; added %v; found %v", name, changed, wantChanged, added, found)
+	}
+	wantBytes(t, counted.Filter().ToBytes(), fixture(t, name))
+	wantBytes(t, marked.Filter().ToBytes(), fixture(t, name))
+	must(t, empty().MightContainBatch(keys, found))
+	if slices.Contains(found, true) {
+		t.Errorf("%s: an empty filter holds a key", name)
+	}
+}
+
+func TestTypedBatchesReturnTheirErrorsAndChangeNothing(t *testing.T) {
+	reloaded := NewTyped(open(t, "funnel_integer.bin"), IntegerFunnel)
+	must(t, reloaded.Filter().UnmarshalBinary(testdata(t, "long_funnel_v1.bin")))
+	keys := []int32{1000, 1001}
+	for typed, want := range map[*Typed[int32]]error{
+		reloaded:          ErrIncompatible,
+		new(Typed[int32]): ErrUninitialized,
+		NewTyped(new(BloomFilter), IntegerFunnel):  ErrUninitialized,
+		NewTyped[int32](newFilter(t, 1, 0.1), nil): ErrUninitialized,
+	} {
+		_, err := typed.PutBatch(keys)
+		wantError(t, err, want)
+		wantError(t, typed.PutIfAbsentBatch(keys, make([]bool, 2)), want)
+		wantError(t, typed.MightContainBatch(keys, make([]bool, 2)), want)
+	}
+	sound := NewTyped(open(t, "funnel_integer.bin"), IntegerFunnel)
+	wantError(t, sound.PutIfAbsentBatch(keys, nil), ErrInvalidArgument)
+	wantError(t, sound.MightContainBatch(keys, make([]bool, 1)), ErrInvalidArgument)
+	wantBytes(t, marshal(t, sound), fixture(t, "funnel_integer.bin"))
+}
+
+func TestTypedBatchesDoNotAllocate(t *testing.T) {
+	typed := NewTyped(newFilter(t, 1000, 0.01), UUIDFunnel)
+	keys, results := make([][16]byte, 1000), make([]bool, 1000)
+	wantNoAllocs(t, func() {
+		typed.PutBatch(keys)
+		typed.PutIfAbsentBatch(keys, results)
+		typed.MightContainBatch(keys, results)
+	})
 }
 
 func TestTypedAnswersAsItsFilterDoes(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"math"
 	"testing"
 	"time"
@@ -57,18 +56,21 @@ func FuzzFromBytesWithLimit(f *testing.F) {
 func FuzzReadFrom(f *testing.F) {
 	addSnapshots(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		r := bytes.NewReader(data)
-		filter, err := ReadFromWithLimit(r, fuzzLimit)
-		if len(data) == 0 && err == io.EOF {
+		if len(data) == 0 {
 			return
 		}
-		if accepted(t, err) {
-			same, err := FromBytes(data[:len(data)-r.Len()])
-			must(t, err)
+		filter, err := ReadFromWithLimit(bytes.NewReader(data), fuzzLimit)
+		same, bytesErr := FromBytesWithLimit(data, fuzzLimit)
+		if accepted(t, err) != accepted(t, bytesErr) {
+			t.Fatalf("ReadFrom gives %v, and FromBytes %v", err, bytesErr)
+		}
+		if err == nil {
 			wantBytes(t, marshal(t, filter), marshal(t, same))
-			wantUsable(t, filter)
-		} else if f, err := FromBytesWithLimit(data, fuzzLimit); err == nil && len(f.JavaFunnel()) <= maxFunnelName {
-			t.Fatal("only FromBytes accepts this")
+		}
+		r := bytes.NewReader(data)
+		if first, err := ReadNext(r, fuzzLimit); accepted(t, err) {
+			wantBytes(t, first.ToBytes(), data[:len(data)-r.Len()])
+			wantUsable(t, first)
 		}
 	})
 }

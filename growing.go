@@ -34,8 +34,8 @@ func (g *growing) keys() *keyHasher {
 	return plainKeys
 }
 
-// PutChecked is Put with an error in place of a panic. While a generation is past
-// the byte cap it also returns [ErrOverCapacity], beside a valid result.
+// PutChecked is Put with an error in place of a panic. While a generation is
+// overfilled it also returns [ErrOverCapacity], beside a valid result.
 func (g *growing) PutChecked(key any) (bool, error) {
 	return g.putKey(key, putOrRenew, returnsError)
 }
@@ -96,11 +96,7 @@ func (g *growing) putBatch(b *batch, added []bool, op operation) (count int, ove
 	var room [putsPerLock]Digest
 	var unwanted [putsPerLock]bool
 	for from := 0; from < b.count; from += putsPerLock {
-		results := unwanted[:]
-		if added != nil {
-			results = added[from:]
-		}
-		n, err := g.putAll(b.hash(room[:], from), results, op)
+		n, err := g.putAll(b.hash(room[:], from), resultsFrom(added, from, unwanted[:]), op)
 		count += n
 		if err != nil {
 			overCapacity = err

@@ -47,11 +47,15 @@ func (g *growing) saveGeneration(e *encoder, l layers) {
 	for _, layer := range l {
 		e.snapshot(&layer.bitArray, &g.mu)
 	}
+	newest := l.newest()
 	// The count comes last, so that it includes every key in those words.
 	g.mu.Lock()
-	held := l.newest().held
+	held := newest.held
 	g.mu.Unlock()
-	e.numbers(l.newest().capacity, held)
+	if newest.rateLost {
+		held = newest.capacity + 1
+	}
+	e.numbers(newest.capacity, held)
 }
 
 func (g *growing) restore(data []byte, f format) error {
@@ -63,7 +67,10 @@ func (g *growing) restore(data []byte, f format) error {
 	if g.own.maxBytes != 0 {
 		maxBytes = shareOf(g.own.maxBytes, f.generations())
 	}
-	s.setCap(maxBytes)
+	s.growth = s.growth.within(maxBytes) // and nothing is dropped to meet it
+	for _, l := range s.generations() {
+		s.growth.reopen(l)
+	}
 	if f == rotatingFormat {
 		s.restart(g.own.clock.now())
 	}
@@ -77,19 +84,16 @@ func (g *growing) restore(data []byte, f format) error {
 	return nil
 }
 
-// setCap changes a restored state's byte cap, and drops nothing to meet it.
-func (s *state) setCap(maxBytes int64) {
-	raised := maxBytes > s.growth.maxBytes
-	s.growth = s.growth.within(maxBytes)
-	if !raised {
+// reopen lets a restored generation that was saved as overfull take keys as far as
+// the plan's cap now allows. It stays overfull unless it can hold its rate again.
+func (g growth) reopen(l layers) {
+	newest := l.newest()
+	if !newest.pastCap() {
 		return
 	}
-	for _, l := range s.generations() {
-		_, _, canGrow := s.growth.next(l.size())
-		if canGrow && l.newest().overfull() {
-			l.newest().held = l.newest().capacity
-		}
-	}
+	newest.held = min(newest.capacity, newest.summary().count())
+	_, _, canGrow := g.next(l.size())
+	newest.rateLost = !canGrow || !g.canStillHold(len(l), l.rate())
 }
 
 // setPlan makes a restored state's new keys follow another plan, and drops none
@@ -114,7 +118,7 @@ func (s *state) setPlan(plan growth) {
 	h, capacity := plan.size(s.current.size(), keys)
 	switch {
 	case capacity > 0 && len(s.current) < maxLayers:
-		s.current = append(s.current, newLayer(h, capacity))
+		s.current = s.current.with(h, capacity)
 		s.growth = plan
 		s.growth.keys = min(plan.keys, capacity) // the cap may leave no more
 	case tighter: // and the cap leaves no room to hold that rate

@@ -139,19 +139,19 @@ func TestARestoreKeepsTheReceiversCap(t *testing.T) {
 		full := create(WithMaxBytes(4000))
 		for range 2 {
 			clock.advance(window)
-			putNumbers(full, 0, 2500)
+			putNumbers(full, 0, 4000)
 		}
 		for _, c := range []struct {
 			receiver saveable
-			want     error
-		}{{create(), ErrOverCapacity}, {create(WithMaxBytes(1000)), ErrOverCapacity}, {create(WithMaxBytes(1 << 20)), nil}} {
+			grows    bool
+		}{{create(), false}, {create(WithMaxBytes(1000)), false}, {create(WithMaxBytes(1 << 20)), true}} {
 			f := c.receiver
 			must(t, f.UnmarshalBinary(marshal(t, full)))
-			putNumbers(f, 2500, 5000)
+			putNumbers(f, 4000, 5000)
 			must(t, f.UnmarshalBinary(marshal(t, f)))
 			wantNumbers(t, f, 0, 5000)
-			if _, err := f.PutChecked("a"); err != c.want || (f.Stats().Bytes > full.Stats().Bytes) != (c.want == nil) {
-				t.Errorf("%v: error %v, want %v", f, err, c.want)
+			if _, err := f.PutChecked("a"); err != ErrOverCapacity || (f.Stats().Bytes > full.Stats().Bytes) != c.grows {
+				t.Errorf("%v: error %v, after %v", f, err, full)
 			}
 		}
 	}
@@ -208,6 +208,44 @@ func TestARestoreReportsACapThatLeavesNoRoomForATighterRate(t *testing.T) {
 	wantError(t, err, ErrOverCapacity)
 	must(t, f.UnmarshalBinary(marshal(t, f)))
 	wantNumbers(t, f, 0, 100)
+}
+
+func TestAHigherCapEndsTheErrorOnlyIfTheRateIsHeld(t *testing.T) {
+	const rate = 0.01
+	clock := newClock()
+	for name, create := range map[string]func(...Option) saveable{
+		"scalable": func(o ...Option) saveable { return newScalable(t, 100, rate, o...) },
+		"rotating": func(o ...Option) saveable { return newRotating(t, 100, rate, clock, o...) },
+	} {
+		capacity := 0
+		for full := create(WithMaxBytes(8000)); overCapacity(full, capacity) == nil; {
+			capacity++
+		}
+		for keys, want := range map[int]error{capacity + 5: nil, 2 * capacity: ErrOverCapacity, 30 * capacity: ErrOverCapacity} {
+			f := create(WithMaxBytes(8000))
+			putNumbers(f, 0, keys)
+			for range 20 { // restarts, between which it grows
+				restored := create(WithMaxBytes(1 << 20))
+				must(t, restored.UnmarshalBinary(marshal(t, f)))
+				f = restored
+				putNumbers(f, keys, keys+1000)
+				keys += 1000
+				if err, stats := overCapacity(f, 0), f.Stats(); err != want || (stats.EstimatedFPP > rate) != (want != nil) || stats.Bytes > 100_000 {
+					t.Fatalf("%s after %d keys: error %v, want %v, with %+v", name, keys, err, want, stats)
+				}
+			}
+			wantNumbers(t, f, 0, keys)
+			clock.advance(2 * window)
+			if err := overCapacity(f, 0); name == "rotating" && err != nil {
+				t.Errorf("two windows later: %v", err)
+			}
+		}
+	}
+}
+
+func overCapacity(f Filter, key int) error {
+	_, err := f.PutChecked(int64(key))
+	return err
 }
 
 func wantDamageRefused(t *testing.T, data []byte, read func([]byte) error) {

@@ -15,11 +15,19 @@ type layer struct {
 	setBits  int64
 	capacity int64 // keys that it can take at its rate
 	held     int64 // keys that it has taken; capacity+1 past the byte cap
+
+	// rateLost is set if layers were overfilled under an earlier cap, by so much that
+	// the generation cannot hold its rate. Each new layer inherits it.
+	rateLost bool
 }
 
 func (l *layer) summary() summary { return summary{l.header(), l.setBits} }
 
-func (l *layer) overfull() bool { return l.held > l.capacity }
+// pastCap reports whether the layer is full, and the cap left no room for another.
+func (l *layer) pastCap() bool { return l.held > l.capacity }
+
+// overfull is true of a generation's newest layer if the generation does not hold its rate.
+func (l *layer) overfull() bool { return l.pastCap() || l.rateLost }
 
 func (l *layer) block(d Digest) []uint64 {
 	start := blockStart(d, len(l.words))
@@ -27,7 +35,7 @@ func (l *layer) block(d Digest) []uint64 {
 }
 
 func (l *layer) add(d Digest, shared bool) {
-	if !l.overfull() {
+	if !l.pastCap() {
 		l.held++
 	}
 	if l.scheme != blocked {
@@ -193,6 +201,15 @@ func (l layers) bytes() (n int64) {
 	return n
 }
 
+// rate returns the chance that the layers have an absent key.
+func (l layers) rate() float64 {
+	var stats Stats
+	for _, a := range l {
+		stats.add(a.summary())
+	}
+	return stats.EstimatedFPP
+}
+
 func (l layers) size() generationSize {
 	return generationSize{len(l), l.bytes(), l.newest().capacity}
 }
@@ -208,11 +225,18 @@ func (g growth) first() layers {
 	return layers{newLayer(h, capacity)}
 }
 
-// grow returns one more layer if it can. It leaves l as it is, for lookups.
+// grow returns one more layer if it can.
 func (g growth) grow(l layers) layers {
 	h, capacity, ok := g.next(l.size())
 	if !ok {
 		return l
 	}
-	return append(slices.Clip(l), newLayer(h, capacity))
+	return l.with(h, capacity)
+}
+
+// with returns one more layer. It leaves l as it is, for lookups.
+func (l layers) with(h header, capacity int64) layers {
+	next := newLayer(h, capacity)
+	next.rateLost = l.newest().overfull()
+	return append(slices.Clip(l), next)
 }

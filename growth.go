@@ -131,3 +131,10 @@ func (g growth) next(before generationSize) (h header, capacity int64, ok bool) 
 	h, capacity = g.size(before, 2*before.capacity)
 	return h, capacity, capacity > before.capacity/2 && before.layers < maxLayers
 }
+
+// canStillHold reports whether some layers, overfilled as they are, leave every
+// later layer its share of the rate. Only then does growing again restore the promise.
+func (g growth) canStillHold(layers int, theirRate float64) bool {
+	laterShares := firstShare * math.Pow(tightening, float64(layers)) / (1 - tightening)
+	return theirRate <= g.rate*(1-laterShares)
+}

@@ -10,7 +10,7 @@ var foreignStarts = []struct{ start, what string }{
 	{"\xAC\xED", "Java serialization (AC ED); read them with FromJavaSerialized"},
 	{"\x1F\x8B", "gzip (1F 8B); decompress them first"},
 	{"\x28\xB5\x2F\xFD", "Zstandard; decompress them first"},
-	{funnelFormat.mark, "the Java funnel of the snapshot before them; read that file with FromBytes, or from a reader that can seek"},
+	{funnelFormat.mark, "the Java funnel of the snapshot before them; read the two together, with FromBytes or ReadFrom"},
 	{"PK\x03\x04", "a zip or jar archive; extract the snapshot first"},
 	{"\x00\x00\x00\x01\x00\x00", sparkFilter + ", unless they are Apache Pinot's, which has a snapshot after 8 bytes that you must skip"},
 	{"\x00\x00\x00\x02\x00\x00", sparkFilter},

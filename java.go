@@ -26,7 +26,7 @@ const (
 //
 // If the stream records one of Guava's own funnels, the filter encodes string
 // and integer keys as that funnel does, and a key that the funnel cannot take
-// is unsupported. Bytes and digests count as already encoded. See
+// is unsupported. A []byte or a Digest counts as already encoded. See
 // [BloomFilter.JavaFunnel].
 func FromJavaSerialized(data []byte) (*BloomFilter, error) {
 	return FromJavaSerializedWithLimit(data, DefaultMaxSerializedSize)

@@ -1,6 +1,11 @@
 package bloomfilter
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"math/bits"
+)
 
 // JavaBlocks returns what was written straight to an ObjectOutputStream, by
 // writeInt, writeUTF, a filter's writeTo and the like. There is one slice for
@@ -8,7 +13,7 @@ import "bytes"
 // reset ends a run, and the runs that a writeObject method wrote count too.
 //
 // Use it for a stream that [FromJavaSerialized] refuses: skip the other values
-// in a run, and give the rest to [ReadFrom]. It keeps no reference to data.
+// in a run, and give the rest to [ReadNext]. It keeps no reference to data.
 func JavaBlocks(data []byte) ([][]byte, error) {
 	s, err := walkJavaStream(data)
 	if err != nil {
@@ -89,7 +94,7 @@ func (s *javaStream) snapshotsInRuns() ([]snapshot, error) {
 		}
 		if !certain {
 			return nil, errorf(ErrInvalidSnapshot, "run %d of the Java stream may hold what writeTo wrote, but its %d bytes can be read in more than one way; "+
-				"get them from JavaBlocks, skip the other values, and give the rest to ReadFrom", i, run.size)
+				"get them from JavaBlocks, skip the other values, and give the rest to ReadNext", i, run.size)
 		}
 		for _, m := range matches {
 			all = append(all, snapshot{header: m.header, payload: contents[m.start+headerSize : m.end]})
@@ -176,6 +181,9 @@ func hasRival(run []byte, m runMatch) bool {
 		if !ok || rival.words < tinyWords || endsInsideAnInt(run[m.start:start]) {
 			continue
 		}
+		if m.end == len(run) && isChance(run, m, rival) {
+			continue
+		}
 		startsClose := start <= m.start+maxBytesAfter
 		endsClose := rival.end >= m.end-maxBytesAfter
 		if rival.end >= m.end || rival.scheme == mitz64 && (startsClose || endsClose) {
@@ -183,4 +191,17 @@ func hasRival(run []byte, m runMatch) bool {
 		}
 	}
 	return false
+}
+
+// isChance reports whether a rival is only some of the bits of m, which ends exactly
+// where its run does. Two numbers seldom fit a run to the byte, while a header with
+// few set bits turns up often in a filter that has few.
+func isChance(run []byte, m, rival runMatch) bool {
+	if rival.start == m.start+headerSize && rival.end >= m.end-maxBytesAfter {
+		return false // a short, an int, a snapshot and a last value would be just these bytes
+	}
+	fill := float64(countBits(run[m.start+headerSize:m.end])) / float64(m.bitSize())
+	ones := float64(bits.OnesCount16(binary.BigEndian.Uint16(run[rival.start:])) + bits.OnesCount(uint(rival.words)))
+	chance := math.Pow(fill, ones) * math.Pow(1-fill, 8*headerSize-ones)
+	return chance > 1e-10
 }

@@ -2,7 +2,10 @@ package bloomfilter
 
 import (
 	"bytes"
+	"encoding/binary"
+	"flag"
 	"math"
+	"math/rand/v2"
 	"os"
 	"testing"
 )
@@ -121,5 +124,41 @@ func TestRandomJavaStreamsGiveTheirFiltersOrAnError(t *testing.T) {
 	t.Logf("%d of %d streams opened", opened, streams)
 	if streams < 2000 || opened < streams/4 {
 		t.Error("that is too few")
+	}
+}
+
+// sparseFilter has any size from 8 words up, and a tenth of its planned keys or a random share.
+func sparseFilter(t *testing.T, random *rand.Rand, strategy Strategy) *BloomFilter {
+	planned := int(60 * math.Pow(300, random.Float64()))
+	f, err := NewBloomFilterWithStrategy(planned, 0.01, strategy)
+	must(t, err)
+	for range []int{planned / 10, random.IntN(planned / 2)}[random.IntN(2)] {
+		f.Put(random.Int64())
+	}
+	return f
+}
+
+var loneStreams = flag.Int("lone", 2000, "how many streams TestASparseFilterThatIsAloneOpens tries")
+
+func TestASparseFilterThatIsAloneOpens(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range *loneStreams {
+		want := sparseFilter(t, random, []Strategy{&Murur128Mitz64{}, &Murur128Mitz32{}}[i%2])
+		f, err := FromJavaSerialized(inBlock(want.ToBytes()))
+		if err != nil || !f.Equal(want) {
+			t.Errorf("stream %d, %v: %v", i, want, err)
+		}
+	}
+}
+
+// The short and the int are a header for a snapshot that fills the run exactly.
+func TestACountThatFitsTheRunHidesNoSparseFilter(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for i := range 500 {
+		hidden := sparseFilter(t, random, &Murur128Mitz64{})
+		count := binary.BigEndian.AppendUint32(nil, uint32(hidden.BitSize()/64+1))
+		if f, err := FromJavaSerialized(inBlock([]byte{byte(i % 2), 1}, count, hidden.ToBytes(), []byte{0, 9})); err == nil {
+			t.Errorf("stream %d: got %v for %v", i, f, hidden)
+		}
 	}
 }

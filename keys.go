@@ -97,7 +97,7 @@ func (h *keyHasher) digest(key any) (Digest, error) {
 		}
 	}
 	k := viewKey(key)
-	if k.kind == arrayKey {
+	if k.kind == arrayKey && h.funnel == nil {
 		return murmur3(k.bytes()), nil
 	}
 	if !h.funnel.suits(k) {

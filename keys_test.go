@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"uuid"
 )
 
 func TestEveryKeyTypeHashesAsItsGuavaFunnel(t *testing.T) {
@@ -45,7 +46,6 @@ type (
 	namedUint32 uint32
 	namedInt64  int64
 	namedUint64 uint64
-	uuid        [16]byte
 	unprintable struct{}
 )
 
@@ -65,7 +65,7 @@ func disguises(t testing.TB, plain any) []any {
 		array := reflect.New(reflect.ArrayOf(len(data), byteType)).Elem()
 		reflect.Copy(array, value)
 		if keys = append(keys, array.Interface()); len(data) == 16 {
-			keys = append(keys, uuid(array.Interface().([16]byte)))
+			keys = append(keys, uuid.UUID(array.Interface().([16]byte)))
 		}
 	}
 	return keys
@@ -94,7 +94,7 @@ func TestNamedKeysArraysAndDigestsHashAsGuavaDoesAloneAndInBatches(t *testing.T)
 }
 
 var unsupportedKeys = []any{
-	unprintable{}, 1.5, true, int8(1), int16(1), uint(1), []int{1}, new(string), [2]int8{}, new(uuid), new(Digest), []namedInt(nil), (*int)(nil),
+	unprintable{}, 1.5, true, int8(1), int16(1), uint(1), []int{1}, new(string), [2]int8{}, new(uuid.UUID), new(Digest), []namedInt(nil), (*int)(nil),
 }
 
 // wantKeyContract checks what every Bloom filter does with keys of every sort.

@@ -28,7 +28,7 @@ func FromLegacyBytesWithLimit(data []byte, maxBytes int) (*BloomFilter, error) {
 // ReadLegacyFromWithLimit is [FromLegacyBytesWithLimit] for a stream, which it
 // reads as [ReadFrom] does.
 func ReadLegacyFromWithLimit(r io.Reader, maxBytes int) (*BloomFilter, error) {
-	return asLegacy(readSnapshot(r, limit{maxBytes, "ReadLegacyFromWithLimit"}))
+	return asLegacy(readWhole(r, limit{maxBytes, "ReadLegacyFromWithLimit"}))
 }
 
 // NewLegacyView is [NewView] for what [FromLegacyBytes] reads.

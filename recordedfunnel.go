@@ -1,8 +1,6 @@
 package bloomfilter
 
 import (
-	"bytes"
-	"io"
 	"strings"
 )
 
@@ -111,7 +109,7 @@ func (f *javaFunnel) suits(k keyView) bool {
 	case k.kind.isInteger():
 		return f.takes == javaLong || f.takes == javaInt && k.fitsJavaInt()
 	}
-	return true
+	return k.kind != arrayKey // such as a UUID, which Java would have put as text or numbers
 }
 
 // hash encodes and hashes a key that suits the funnel.
@@ -145,48 +143,25 @@ func (f *javaFunnel) trailer() []byte {
 	return e.buffer
 }
 
+// parseTrailer reads whatever follows a snapshot, which may be nothing.
 func parseTrailer(data []byte) (*javaFunnel, error) {
+	if len(data) == 0 {
+		return nil, nil
+	}
+	if !mayStartTrailer(data) {
+		return nil, errorf(ErrInvalidSnapshot, "trailing bytes follow the snapshot; if it is part of a longer stream, read it with ReadNext")
+	}
 	c, _ := readEnvelope(data, funnelFormat)
 	name := c.take(uint64(c.remaining()))
 	return funnelNamed(string(name)), c.err
 }
 
-// readTrailer reads the funnel that follows a snapshot in a stream, if there is
-// one. It looks only where it can put back whatever else it finds.
-func readTrailer(r io.Reader) (*javaFunnel, error) {
-	ahead, err := lookAhead(r, envelopeSize+maxFunnelName)
-	if err != nil {
-		return nil, readError(err)
+// mayStartTrailer reports whether data is a trailer, or could become one with more bytes.
+func mayStartTrailer(data []byte) bool {
+	mark := data[:min(len(data), len(funnelFormat.mark))]
+	if !strings.HasPrefix(funnelFormat.mark, string(mark)) {
+		return false
 	}
-	mark := ahead[:min(len(ahead), len(funnelFormat.mark))]
-	if len(mark) == 0 || !strings.HasPrefix(funnelFormat.mark, string(mark)) {
-		return nil, nil
-	}
-	trailer := firstEnvelope(ahead)
-	if _, err := io.CopyN(io.Discard, r, int64(len(trailer))); err != nil {
-		return nil, readError(err)
-	}
-	return parseTrailer(trailer)
-}
-
-// lookAhead returns up to n of a stream's next bytes, and leaves them unread. It
-// returns none if the stream cannot go back.
-func lookAhead(r io.Reader, n int) ([]byte, error) {
-	if buffer, ok := r.(*bytes.Buffer); ok {
-		return buffer.Bytes()[:min(n, buffer.Len())], nil
-	}
-	seeker, ok := r.(io.Seeker)
-	if !ok {
-		return nil, nil
-	}
-	offset, err := seeker.Seek(0, io.SeekCurrent)
-	if err != nil {
-		return nil, nil // such as a pipe, which is an os.File too
-	}
-	ahead, err := io.ReadAll(io.LimitReader(r, int64(n)))
-	if err != nil {
-		return nil, err
-	}
-	_, err = seeker.Seek(offset, io.SeekStart)
-	return ahead, err
+	size, known := statedSize(data)
+	return !known || uint64(len(data)) <= min(size, envelopeSize+maxFunnelName)
 }

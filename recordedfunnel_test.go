@@ -1,7 +1,9 @@
 package bloomfilter
 
 import (
+	"bufio"
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -10,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"testing/iotest"
+	"uuid"
 )
 
 func openAll(t testing.TB, name string) []*BloomFilter {
@@ -182,22 +186,38 @@ func TestEveryWayToSaveAndLoadKeepsTheFunnel(t *testing.T) {
 	}
 }
 
-func TestReadFromTakesAFunnelAndNothingElseAfterASnapshot(t *testing.T) {
+func TestReadFromFindsTheFunnelThroughAnyReader(t *testing.T) {
 	saved, bare := testdata(t, "long_funnel_v1.bin"), fixture(t, "funnel_long.bin")
-	stream := bytes.Join([][]byte{saved, bare, saved, []byte("rest")}, nil)
-	for _, r := range []io.Reader{bytes.NewReader(stream), bytes.NewBuffer(stream)} {
-		for _, want := range [][]byte{saved, bare, saved} {
-			f, err := ReadFrom(r)
-			must(t, err)
-			wantBytes(t, marshal(t, f), want)
-		}
-		rest, err := io.ReadAll(r)
+	unpacked, err := gzip.NewReader(bytes.NewReader(gzipped(t, saved)))
+	must(t, err)
+	again := func() io.Reader { return bytes.NewReader(saved) }
+	for _, r := range []io.Reader{again(), bufio.NewReader(again()), iotest.OneByteReader(again()), iotest.DataErrReader(again()), unpacked} {
+		f, err := ReadFrom(r)
 		must(t, err)
-		wantBytes(t, rest, []byte("rest"))
+		wantEncoded(t, f, func(i int) any { return i })
 	}
 	for n := len(bare) + 1; n < len(saved); n++ {
 		_, err := ReadFrom(bytes.NewReader(saved[:n]))
 		wantError(t, err, io.ErrUnexpectedEOF)
+	}
+}
+
+func TestARecordedFunnelRefusesByteArrays(t *testing.T) {
+	id := uuid.New()
+	filters := slices.Concat(openAll(t, "funnel_texts.ser"), openAll(t, "funnel_long.ser"), openAll(t, "funnel_integer.ser"))
+	for _, f := range filters {
+		wantUnsuited(t, f, id, [8]byte{})
+		wantError(t, f.MightContainBatch([]uuid.UUID{id}, make([]bool, 1)), ErrUnsupportedKey, "uuid.UUID")
+	}
+	view, err := NewView(testdata(t, "long_funnel_v1.bin"))
+	must(t, err)
+	_, err = view.MightContainChecked(id)
+	wantError(t, err, ErrUnsupportedKey)
+	wantError(t, view.MightContainBatch([]uuid.UUID{id}, make([]bool, 1)), ErrUnsupportedKey)
+
+	byteArrays := openAll(t, "funnel_others.ser")[0]
+	if !byteArrays.Put(id) || !byteArrays.MightContain(id[:]) {
+		t.Error("under byteArrayFunnel, an array is not its bytes")
 	}
 }
 

@@ -3,9 +3,7 @@ package bloomfilter
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
-	"math/bits"
 	"strings"
 	"time"
 )
@@ -240,12 +238,4 @@ func (s *redisShard) adoptIfUnidentified(id string) {
 	if s.known.id == "" {
 		s.known.id = id
 	}
-}
-
-// countBits counts the set bits in whole words.
-func countBits(data []byte) (count int64) {
-	for i := 0; i < len(data); i += 8 {
-		count += int64(bits.OnesCount64(binary.LittleEndian.Uint64(data[i:])))
-	}
-	return count
 }

@@ -1,7 +1,6 @@
 package bloomfilter
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math/bits"
 )
@@ -123,14 +122,7 @@ func parseSnapshot(data []byte, l limit) (snapshot, error) {
 		return snapshot{}, h.truncated(int64(len(data)))
 	}
 	s := snapshot{header: h, payload: data[headerSize:h.size()]}
-	rest := data[h.size():]
-	if len(rest) == 0 {
-		return s, nil
-	}
-	if !bytes.HasPrefix(rest, []byte(funnelFormat.mark)) {
-		return snapshot{}, errorf(ErrInvalidSnapshot, "%d trailing bytes follow the %d-byte snapshot; ReadFrom reads one of several", len(rest), h.size())
-	}
-	s.funnel, err = parseTrailer(rest)
+	s.funnel, err = parseTrailer(data[h.size():])
 	return s, err
 }
 
@@ -184,4 +176,12 @@ func decodeWords(words []uint64, src []byte) (setBits int64) {
 		setBits += int64(bits.OnesCount64(words[i]))
 	}
 	return setBits
+}
+
+// countBits counts the set bits in whole words.
+func countBits(data []byte) (count int64) {
+	for i := 0; i < len(data); i += 8 {
+		count += int64(bits.OnesCount64(binary.LittleEndian.Uint64(data[i:])))
+	}
+	return count
 }

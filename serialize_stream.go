@@ -5,27 +5,6 @@ import (
 	"io"
 )
 
-// A wordReader reads the words of one snapshot from a stream.
-type wordReader struct {
-	r        io.Reader
-	header   header
-	received int // bytes
-}
-
-// read fills block, or as much of it as the snapshot has left.
-func (w *wordReader) read(block []byte) ([]byte, error) {
-	block = block[:min(len(block), 8*w.header.words-w.received)]
-	n, err := io.ReadFull(w.r, block)
-	w.received += n
-	if err == io.EOF || err == io.ErrUnexpectedEOF {
-		return nil, w.header.truncated(headerSize + int64(w.received))
-	}
-	if err != nil {
-		return nil, readError(err)
-	}
-	return block, nil
-}
-
 const (
 	// blockSize is the unit of streamed reads and writes.
 	blockSize = 64 << 10
@@ -37,59 +16,95 @@ const (
 	stagedShare = 5
 )
 
-// ReadFrom reads one snapshot of at most [DefaultMaxSerializedSize] bytes, as
-// Guava's BloomFilter.readFrom does, and leaves r just after it. It returns
-// [io.EOF] if r is already at its end, and an error that wraps
-// [io.ErrUnexpectedEOF] if r ends inside the snapshot. Memory use follows the
-// bytes that arrive, not the size that the header claims.
+// ReadFrom reads r to its end, and accepts what [FromBytes] does. On a connection
+// it therefore waits until that is closed. For a stream that goes on after the
+// snapshot, use [ReadNext].
 //
-// [WriteFile] and MarshalBinary may add a [BloomFilter.JavaFunnel] after the
-// snapshot. ReadFrom reads that too if r can seek or is a [bytes.Buffer]. It
-// cannot look ahead in any other reader, so read all of that and call [FromBytes].
+// It returns [io.EOF] if r is empty, and an error that wraps [io.ErrUnexpectedEOF]
+// if r ends too soon. It returns any error from r, such as a failed gzip checksum.
+// Memory use follows the bytes that arrive, not the size that the header claims.
 func ReadFrom(r io.Reader) (*BloomFilter, error) {
 	return ReadFromWithLimit(r, DefaultMaxSerializedSize)
 }
 
 // ReadFromWithLimit is [ReadFrom] with a limit of maxBytes, header included.
 func ReadFromWithLimit(r io.Reader, maxBytes int) (*BloomFilter, error) {
-	return readSnapshot(r, limit{maxBytes, "ReadFromWithLimit"})
+	return readWhole(r, limit{maxBytes, "ReadFromWithLimit"})
 }
 
-func readSnapshot(r io.Reader, l limit) (*BloomFilter, error) {
-	if err := checkLimit(l.bytes); err != nil {
-		return nil, err
-	}
-	var start [headerSize]byte
-	n, err := io.ReadFull(r, start[:])
-	if err == io.EOF {
-		return nil, err
-	}
-	if err != nil && err != io.ErrUnexpectedEOF {
-		return nil, readError(err)
-	}
-	h, err := parseHeader(start[:n], l)
+// ReadNext reads one bare snapshot of at most maxBytes, as Guava's readFrom does,
+// and leaves r just after it. It is for what [BloomFilter.WriteTo] or Java's writeTo
+// wrote into a longer stream. It returns [io.EOF] if r is already at its end.
+//
+// It does not look at what follows the snapshot, such as gzip's checksum or the
+// funnel that [WriteFile] may add. To open a whole file, use [ReadFrom].
+func ReadNext(r io.Reader, maxBytes int) (*BloomFilter, error) {
+	stream := &snapshotStream{r: r}
+	return stream.snapshot(limit{maxBytes, "the maxBytes of ReadNext"})
+}
+
+func readWhole(r io.Reader, l limit) (*BloomFilter, error) {
+	stream := &snapshotStream{r: r}
+	f, err := stream.snapshot(l)
 	if err != nil {
 		return nil, err
 	}
-	f, err := readWords(r, h)
-	if err != nil {
-		return nil, err
-	}
-	f.bits().funnel, err = readTrailer(r)
+	f.bits().funnel, err = stream.trailer()
 	if err != nil {
 		return nil, err
 	}
 	return f, nil
 }
 
-func readError(err error) error { return fmt.Errorf("bloomfilter: reading a snapshot: %w", err) }
+// A snapshotStream reads a snapshot from r. Unlike io.ReadFull, it heeds an error
+// that comes together with the last bytes that were wanted.
+type snapshotStream struct {
+	r        io.Reader
+	received int64
+	ended    bool
+}
 
-func readWords(r io.Reader, h header) (*BloomFilter, error) {
-	stream := wordReader{r: r, header: h}
+// fill returns the start of buffer, filled. That is all of it, unless the stream ends first.
+func (s *snapshotStream) fill(buffer []byte) ([]byte, error) {
+	filled := 0
+	for filled < len(buffer) && !s.ended {
+		n, err := s.r.Read(buffer[filled:])
+		filled += n
+		s.ended = err == io.EOF
+		if err == io.ErrUnexpectedEOF {
+			return nil, truncatedf("the stream is incomplete: it broke off after %d bytes", s.received+int64(filled))
+		}
+		if err != nil && !s.ended {
+			return nil, fmt.Errorf("bloomfilter: reading a snapshot: %w", err)
+		}
+	}
+	s.received += int64(filled)
+	return buffer[:filled], nil
+}
+
+func (s *snapshotStream) snapshot(l limit) (*BloomFilter, error) {
+	if err := checkLimit(l.bytes); err != nil {
+		return nil, err
+	}
+	start, err := s.fill(make([]byte, headerSize))
+	if err != nil {
+		return nil, err
+	}
+	if len(start) == 0 {
+		return nil, io.EOF
+	}
+	h, err := parseHeader(start, l)
+	if err != nil {
+		return nil, err
+	}
+	return s.words(h)
+}
+
+func (s *snapshotStream) words(h header) (*BloomFilter, error) {
 	size := 8 * h.words
 	var staged [][]byte
-	for size > trustedSize && stream.received < size/stagedShare {
-		block, err := stream.read(make([]byte, blockSize))
+	for size > trustedSize && s.received < int64(size/stagedShare) {
+		block, err := s.block(make([]byte, blockSize), h)
 		if err != nil {
 			return nil, err
 		}
@@ -108,13 +123,41 @@ func readWords(r io.Reader, h header) (*BloomFilter, error) {
 	}
 	buffer := make([]byte, min(size, blockSize))
 	for len(unfilled) > 0 {
-		block, err := stream.read(buffer)
+		block, err := s.block(buffer, h)
 		if err != nil {
 			return nil, err
 		}
 		decode(block)
 	}
 	return f, nil
+}
+
+// block fills buffer with words, or as much of it as the snapshot has left.
+func (s *snapshotStream) block(buffer []byte, h header) ([]byte, error) {
+	wanted := min(len(buffer), int(h.size()-s.received))
+	block, err := s.fill(buffer[:wanted])
+	if err != nil {
+		return nil, err
+	}
+	if len(block) < wanted {
+		return nil, h.truncated(s.received)
+	}
+	return block, nil
+}
+
+// trailer reads to the end of the stream. It takes a byte at a time, and so stops
+// at the first one that cannot be part of a funnel.
+func (s *snapshotStream) trailer() (*javaFunnel, error) {
+	var rest []byte
+	var buffer [1]byte
+	for !s.ended && mayStartTrailer(rest) {
+		next, err := s.fill(buffer[:])
+		if err != nil {
+			return nil, err
+		}
+		rest = append(rest, next...)
+	}
+	return parseTrailer(rest)
 }
 
 // WriteTo writes a snapshot that holds every key put before the call. As in

@@ -25,11 +25,11 @@ func TestSnapshotsFollowEachOtherInAStream(t *testing.T) {
 	again := func() io.Reader { return bytes.NewReader(plain.Bytes()) }
 	for _, r := range []io.Reader{again(), iotest.OneByteReader(again()), iotest.DataErrReader(again()), unpacked} {
 		for _, name := range names {
-			f, err := ReadFrom(r)
+			f, err := ReadNext(r, 606)
 			must(t, err)
 			wantBytes(t, f.ToBytes(), fixture(t, name))
 		}
-		if _, err := ReadFrom(r); err != io.EOF {
+		if _, err := ReadNext(r, 606); err != io.EOF {
 			t.Errorf("got %v at the end, want io.EOF", err)
 		}
 	}
@@ -39,7 +39,7 @@ func TestStreamsRoundTripAtEveryBlockEdge(t *testing.T) {
 	for _, words := range []int{1, blockSize/8 - 1, blockSize / 8, blockSize/8 + 1, trustedSize/8 + 1} {
 		data := randomSnapshot(words)
 		stream := bytes.NewBuffer(append(data, "after"...))
-		f, err := ReadFrom(stream)
+		f, err := ReadNext(stream, len(data))
 		must(t, err)
 		wantBytes(t, stream.Bytes(), []byte("after"))
 		wantSetBitsCounted(t, f)
@@ -139,4 +139,77 @@ func TestOnlyClearingDuringWriteToCopiesTheFilter(t *testing.T) {
 		must(t, err)
 		f.Clear()
 	})
+}
+
+// wholeReaders read a stream to its end.
+var wholeReaders = []func(io.Reader) (*BloomFilter, error){
+	ReadFrom,
+	func(r io.Reader) (*BloomFilter, error) { return ReadFromWithLimit(r, 1<<20) },
+	func(r io.Reader) (*BloomFilter, error) { return ReadLegacyFromWithLimit(r, 1<<20) },
+}
+
+func gzipped(t *testing.T, data []byte) []byte {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	packer.Write(data)
+	must(t, packer.Close())
+	return packed.Bytes()
+}
+
+func TestNoFlippedBitInGzipOpensAsAnotherFilter(t *testing.T) {
+	want := fixture(t, "mitz64.bin")
+	packed := gzipped(t, want)
+	for bit := range 8 * len(packed) {
+		damaged := bytes.Clone(packed)
+		damaged[bit/8] ^= 1 << (bit % 8)
+		unpacked, err := gzip.NewReader(bytes.NewReader(damaged))
+		if err != nil {
+			continue
+		}
+		if f, err := wholeReaders[bit%len(wholeReaders)](unpacked); err == nil {
+			wantBytes(t, f.ToBytes(), want)
+		}
+	}
+}
+
+// A readerFunc is a reader that can do nothing else.
+type readerFunc func([]byte) (int, error)
+
+func (r readerFunc) Read(p []byte) (int, error) { return r(p) }
+
+func TestAnErrorThatComesOnceWithTheLastBytesIsReturned(t *testing.T) {
+	readNext := func(r io.Reader) (*BloomFilter, error) { return ReadNext(r, 606) }
+	for _, broken := range []error{errors.New("bad checksum"), io.ErrUnexpectedEOF} {
+		for _, read := range append(wholeReaders, readNext) {
+			rest := bytes.NewReader(fixture(t, "mitz64.bin"))
+			_, err := read(readerFunc(func(p []byte) (int, error) {
+				n, err := rest.Read(p)
+				if n > 0 && rest.Len() == 0 {
+					return n, broken
+				}
+				return n, err
+			}))
+			wantError(t, err, broken)
+		}
+	}
+}
+
+func TestOtherDataAfterASnapshotIsRefusedWithoutWaitingForMore(t *testing.T) {
+	staysOpen := readerFunc(func([]byte) (int, error) {
+		t.Error("the reader waited for more")
+		return 0, io.EOF
+	})
+	for _, saved := range [][]byte{fixture(t, "mitz64.bin"), testdata(t, "long_funnel_v1.bin")} {
+		for _, read := range wholeReaders {
+			_, err := read(io.MultiReader(bytes.NewReader(saved), bytes.NewReader([]byte{1}), staysOpen))
+			wantError(t, err, ErrInvalidSnapshot, "ReadNext")
+			if _, err := read(bytes.NewReader(nil)); err != io.EOF {
+				t.Errorf("an empty stream gives %v", err)
+			}
+		}
+	}
+	_, err := ReadNext(io.MultiReader(bytes.NewReader(fixture(t, "mitz64.bin")), staysOpen), 606)
+	must(t, err)
+	_, err = ReadNext(bytes.NewReader(fixture(t, "mitz64.bin")), 605)
+	wantError(t, err, ErrTooLarge, "ReadNext")
 }

@@ -41,7 +41,7 @@ func TestReadersNameWhatTheyRefuse(t *testing.T) {
 		{"0107ffffffff" + word, 100, ErrInvalidSnapshot, "word count is -1"},
 		{"010700000002" + word, 100, ErrInvalidSnapshot, "rebuilt from its keys"},
 		{"000700700000" + word, DefaultMaxSerializedSize, ErrInvalidSnapshot, "rebuilt from its keys"},
-		{"010700000001" + word + "00", 100, ErrInvalidSnapshot, "1 trailing"},
+		{"010700000001" + word + "00", 100, ErrInvalidSnapshot, "ReadNext"},
 		{"010700000002" + word + word, 21, ErrTooLarge, "22 bytes"},
 		{"01077fffffff" + word, DefaultMaxSerializedSize, ErrTooLarge, "17179869182 bytes"},
 		{"010700000001" + word, 13, ErrInvalidArgument, "limit 13"},

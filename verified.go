@@ -2,6 +2,7 @@ package bloomfilter
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
@@ -27,7 +28,7 @@ type Filter interface {
 // save its Filter.
 type VerifiedFilter struct {
 	// Filter is the filter underneath.
-	Filter
+	Filter `json:"Filter"` // encoding/json/v2 needs a name for an embedded interface
 
 	lookup func(ctx context.Context, key any) (bool, error)
 
@@ -41,6 +42,18 @@ type VerifiedCounters struct {
 	FalsePositives    int64         `json:"false_positives"`    // lookups that found nothing
 	VerifyTime        time.Duration `json:"verify_time_ns"`     // spent in lookups
 }
+
+// MarshalJSON writes VerifyTime in nanoseconds. Without it, encoding/json/v2 would
+// refuse a time.Duration.
+func (c VerifiedCounters) MarshalJSON() ([]byte, error) { return json.Marshal(plainCounters(c)) }
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (c *VerifiedCounters) UnmarshalJSON(data []byte) error {
+	return json.Unmarshal(data, (*plainCounters)(c))
+}
+
+// plainCounters lacks those methods, so that they do not call themselves.
+type plainCounters VerifiedCounters
 
 // NewVerifiedFilter wraps filter with lookup, which says for certain whether a
 // key is present.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"sync"
+	"uuid"
 
 	"github.com/bloomfilter/bloomfilter"
 )
@@ -9,10 +10,9 @@ import (
 type (
 	userID int64
 	email  string
-	uuid   [16]byte
 )
 
-func toUUID(key []byte) uuid { return uuid(key) }
+func toUUID(key []byte) uuid.UUID { return uuid.UUID(key) }
 
 func digestLoops[K any](funnel bloomfilter.Funnel[K]) func([]K) keySet {
 	return func(keys []K) (set keySet) {

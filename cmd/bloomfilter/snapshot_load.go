@@ -175,7 +175,7 @@ func (l *loader) chooseJavaRun(data []byte) (*bloomfilter.BloomFilter, error) {
 	if l.skip >= len(runs[i]) {
 		return nil, fmt.Errorf("its run has %d bytes, so -skip %d leaves none", len(runs[i]), l.skip)
 	}
-	return bloomfilter.ReadFromWithLimit(bytes.NewReader(runs[i][l.skip:]), math.MaxInt)
+	return bloomfilter.ReadNext(bytes.NewReader(runs[i][l.skip:]), math.MaxInt)
 }
 
 func (l *loader) chooseIndex(count int, of string) (int, error) {
