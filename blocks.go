@@ -20,3 +20,15 @@ func blockProbe(d Digest, word uint) uint64 { return d.h2 >> (6 * word) }
 
 // nextBlock gives the digest for a key's next block, independent of the last.
 func nextBlock(d Digest) Digest { return finalize(d.h1+goldenRatio, d.h2) }
+
+func (h header) isWholeBlocks() bool { return h.hashes%blockWords == 0 && h.words%blockWords == 0 }
+
+// peekLayerHeader reports whether data starts with the header of a layer of a known kind.
+func peekLayerHeader(data []byte) (h header, ok bool) {
+	h, _ = peekHeader(data)
+	if len(data) >= headerSize && data[0] == blocked.ordinal() && h.isWholeBlocks() {
+		h.scheme = blocked
+		return h, true
+	}
+	return h, h.scheme == mitz64
+}

@@ -47,8 +47,8 @@ var (
 	ErrLost = errors.New("bloomfilter: the filter is lost")
 
 	// ErrRolledBack reports a [RedisFilter] that is whole but lacks keys that it had,
-	// as after a failover to a replica that lagged, or that was created anew. Nothing
-	// needs deleting. Opening the filter again accepts what is there.
+	// as after a failover to a replica that lagged, or that was mended or created
+	// anew. Nothing needs deleting. Opening the filter again accepts what is there.
 	ErrRolledBack = errors.New("bloomfilter: the filter is rolled back")
 
 	// ErrUninitialized reports the use of a filter's zero value.

@@ -232,7 +232,7 @@ func FuzzRedisState(f *testing.F) {
 		if !whole {
 			return
 		}
-		grown, _ := v.layout.withNextLayer(d.redisParameters)
+		grown, _ := v.layout.withNextLayer(d.growth(v.layout.MaxBytes))
 		if _, ok := parseLayout(grown.text()); !ok {
 			t.Fatalf("it grows into %s", grown.text())
 		}
@@ -240,6 +240,23 @@ func FuzzRedisState(f *testing.F) {
 			if _, offsets := v.bitsOf([]Digest{{1, 2}}); !json.Valid([]byte(offsets)) {
 				t.Fatalf("the offsets are %s", offsets)
 			}
+		}
+	})
+}
+
+// Whatever a shard's keys hold, planning its repair gives an error or a layout that can be read back.
+func FuzzRedisSurvey(f *testing.F) {
+	f.Add("1 70 9 020800000008\n32 14 3 010700000001\n\n1700000000000000 -1 0   ")
+	f.Add("0 3 0 616263\n\n1700000000000000 5 1 a b " + `{"creation":"0123456789abcdef","shards":1,"start":1,"side":1,"current":{"layers":[{"hashes":7,"words":1}]}}`)
+	c, err := planCreation("seen", 100, 0.01, []Option{WithWindow(time.Hour)})
+	must(f, err)
+	f.Fuzz(func(t *testing.T, reply string) {
+		found := parseSurvey(shardKeyGroup("seen", 0), reply)
+		r, err := c.planRepair(found, shardLayout{Creation: "0123456789abcdef", Shards: 1})
+		if err != nil {
+			wantError(t, err, ErrLost)
+		} else if _, ok := parseLayout(r.layout.text()); !ok {
+			t.Fatalf("the layout is %s", r.layout.text())
 		}
 	})
 }

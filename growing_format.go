@@ -68,8 +68,10 @@ func (g *growing) restore(data []byte, f format) error {
 		maxBytes = shareOf(g.own.maxBytes, f.generations())
 	}
 	s.growth = s.growth.within(maxBytes) // and nothing is dropped to meet it
+	loosest := s.growth
+	loosest.rate = max(loosest.rate, g.ownPlan.rate) // a filter that asks for less may hold its rate again
 	for _, l := range s.generations() {
-		s.growth.reopen(l)
+		loosest.reopen(l)
 	}
 	if f == rotatingFormat {
 		s.restart(g.own.clock.now())
@@ -268,10 +270,8 @@ func readLayerHeader(c *cursor) header {
 	if c.err != nil {
 		return header{}
 	}
-	h, _ := peekHeader(start)
-	if start[0] == blocked.ordinal() && h.hashes%blockWords == 0 && h.words%blockWords == 0 {
-		h.scheme = blocked
-	} else if start[0] != mitz64.ordinal() {
+	h, ok := peekLayerHeader(start)
+	if !ok {
 		c.invalid("the layer before offset %d is of no known kind", c.offset)
 	}
 	c.fail(h.check(unlimited))

@@ -243,6 +243,16 @@ func TestAHigherCapEndsTheErrorOnlyIfTheRateIsHeld(t *testing.T) {
 	}
 }
 
+func TestALooserRateEndsTheErrorOfAnOverfilledFilter(t *testing.T) {
+	full := newScalable(t, 5000, 1e-6, WithMaxBytes(100_000))
+	putNumbers(full, 0, 28_000)
+	wantError(t, overCapacity(full, 0), ErrOverCapacity, "rebuild")
+	f := newScalable(t, 5000, 0.01, WithMaxBytes(1<<20))
+	must(t, f.UnmarshalBinary(marshal(t, full)))
+	putNumbers(f, 28_000, 100_000)
+	must(t, overCapacity(f, 0))
+}
+
 func overCapacity(f Filter, key int) error {
 	_, err := f.PutChecked(int64(key))
 	return err

@@ -215,4 +215,4 @@ func stubbedFilter(answer func(command []any) (any, error)) *RedisFilter {
 }
 
 // storedAsNew is what the server answers to a put of one new key.
-const storedAsNew = "= 7 +1"
+const storedAsNew = "= 0 7 +1"

@@ -93,8 +93,8 @@ func (s *javaStream) snapshotsInRuns() ([]snapshot, error) {
 			return nil, truncatedf("the Java stream looks incomplete, since it ends just where a block is full; if it is whole, open it with JavaBlocks")
 		}
 		if !certain {
-			return nil, errorf(ErrInvalidSnapshot, "run %d of the Java stream may hold what writeTo wrote, but its %d bytes can be read in more than one way; "+
-				"get them from JavaBlocks, skip the other values, and give the rest to ReadNext", i, run.size)
+			return nil, errorf(ErrInvalidSnapshot, "run %d of the Java stream may hold what writeTo wrote, but its %d bytes can be read in more than one way, or have too many other values; "+
+				"if it does hold a filter, get them from JavaBlocks, skip the other values, and give the rest to ReadNext", i, run.size)
 		}
 		for _, m := range matches {
 			all = append(all, snapshot{header: m.header, payload: contents[m.start+headerSize : m.end]})

@@ -27,9 +27,10 @@ type RedisDo func(ctx context.Context, args ...any) (any, error)
 //	...
 //	isNew, err := seen.PutIfAbsent(ctx, "event-1")
 //
-// A filter of which part is gone gives [ErrLost]. One that is whole, but lacks
-// keys that it had, gives [ErrRolledBack]. A command that fails on the way is sent
-// again for a few seconds. If a put still fails, its key may be stored or not.
+// A filter of which part is gone gives [ErrLost], until [CreateRedisFilter] mends it.
+// One that is whole, but lacks keys that it had, gives [ErrRolledBack]. A command that
+// fails on the way is sent again for a few seconds. If a put still fails, its key may
+// be stored or not.
 //
 // It takes the keys that a [BloomFilter] does, and is safe for concurrent use.
 // Calls that are made at once share round trips. It keeps no goroutine while it
@@ -38,7 +39,13 @@ type RedisFilter struct {
 	do          RedisDo
 	description redisDescription
 	shards      []*redisShard
-	rolledBack  *atomic.Bool // set once any shard has shown a rollback
+	shared      *handleState
+}
+
+// A handleState is what a RedisFilter learns after it is opened, apart from what its shards do.
+type handleState struct {
+	rolledBack atomic.Bool // set once any shard has shown a rollback
+	servers    atomic.Pointer[[]string]
 }
 
 // WithShards spreads a [RedisFilter]'s keys over n values, from 1 to 4096, for
@@ -63,7 +70,7 @@ func WithWindow(window time.Duration) Option {
 
 // Put adds key, or renews it under [WithWindow], and reports whether it was
 // certainly not held. Of any number of processes that race to put one new key,
-// exactly one gets true. A windowed filter that needs to grow and cannot returns
+// exactly one gets true. A windowed filter that is overfilled returns
 // [ErrOverCapacity], beside a valid result.
 func (f *RedisFilter) Put(ctx context.Context, key any) (bool, error) {
 	return f.askOne(ctx, key, putOrRenew)

@@ -21,7 +21,9 @@ func (f *RedisFilter) askOne(ctx context.Context, key any, op operation) (bool, 
 		return false, err
 	}
 	s := f.shards[f.description.shardOf(d)]
-	return s.coalescers[op].ask(ctx, d)
+	var result [1]bool
+	err = s.coalescers[op].ask(ctx, []Digest{d}, result[:])
+	return result[0], err
 }
 
 func (f *RedisFilter) askBatch(ctx context.Context, keys any, results []bool, op operation) error {
@@ -43,29 +45,16 @@ func (f *RedisFilter) askBatch(ctx context.Context, keys any, results []bool, op
 		places[i] = append(places[i], place)
 	}
 	return inParallel(len(f.shards), func(i int) error {
+		if len(digests[i]) == 0 {
+			return nil
+		}
 		answers := make([]bool, len(digests[i]))
-		err := f.shards[i].askAll(ctx, digests[i], answers, op)
+		err := f.shards[i].coalescers[op].ask(ctx, digests[i], answers)
 		for j, place := range places[i] {
 			results[place] = answers[j]
 		}
 		return err
 	})
-}
-
-// askAll sets each result to what Put or MightContain returns. It stops at any
-// error but ErrOverCapacity.
-func (s *redisShard) askAll(ctx context.Context, digests []Digest, results []bool, op operation) (overCapacity error) {
-	for from := 0; from < len(digests); {
-		answered, err := s.ask(ctx, digests[from:], results[from:], op)
-		if answered == 0 {
-			return err
-		}
-		if err != nil {
-			overCapacity = err
-		}
-		from += answered
-	}
-	return overCapacity
 }
 
 // ask is an askFunc for one operation.

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -23,7 +24,8 @@ type script struct {
 	sha    func() string
 }
 
-func newScript(source string) *script {
+func newScript(body string) *script {
+	source := luaStart + body
 	return &script{source, sync.OnceValue(func() string { return sha1Hex([]byte(source)) })}
 }
 
@@ -36,13 +38,19 @@ const (
 	// Once it has tried for patience, a call makes no more than minAttempts.
 	patience    = 5 * time.Second
 	minAttempts = 3
+
+	// A cluster client follows MOVED itself, and passes one on only if it has used up
+	// its own attempts. Any other client passes on every one.
+	maxRedirects = 3
 )
 
-// run runs the script, and tries again after an error that may pass.
-func (s *script) run(ctx context.Context, do RedisDo, keys []string, args ...string) (string, error) {
+// run runs the script on the server that has home, and tries again after an error
+// that may pass.
+func (s *script) run(ctx context.Context, do RedisDo, home string, keys []string, args ...string) (string, error) {
 	start := time.Now()
+	redirects := 0
 	for attempt := 1; ctx.Err() == nil; attempt++ {
-		reply, err := s.runOnce(ctx, do, keys, args)
+		reply, err := s.runOnce(ctx, do, home, keys, args)
 		if err == nil {
 			return replyText(reply)
 		}
@@ -52,31 +60,37 @@ func (s *script) run(ctx context.Context, do RedisDo, keys []string, args ...str
 		if strings.Contains(err.Error(), "WRONGTYPE") {
 			return "", errWrongType
 		}
+		if strings.Contains(err.Error(), "MOVED ") {
+			redirects++
+		}
+		if redirects == maxRedirects {
+			return "", redisError(fmt.Errorf("%w; the server is part of a cluster, so use a cluster client", err))
+		}
 		outOfPatience := attempt >= minAttempts && time.Since(start) > patience
 		if !mayPass(err) || attempt == maxAttempts || outOfPatience {
 			return "", redisError(err)
 		}
-		pause(ctx, firstPause<<uint(attempt-1))
+		pause(ctx, firstPause<<(attempt-1))
 	}
 	return "", redisError(ctx.Err())
 }
 
-func (s *script) runOnce(ctx context.Context, do RedisDo, keys, args []string) (reply any, err error) {
+func (s *script) runOnce(ctx context.Context, do RedisDo, home string, keys, args []string) (reply any, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = panicError{cause}
 		}
 	}()
-	reply, err = do(ctx, evalCommand("EVALSHA", s.sha(), keys, args)...)
+	reply, err = do(ctx, evalCommand("EVALSHA", s.sha(), home, keys, args)...)
 	if err != nil && strings.Contains(err.Error(), "NOSCRIPT") {
-		return do(ctx, evalCommand("EVAL", s.source, keys, args)...)
+		return do(ctx, evalCommand("EVAL", s.source, home, keys, args)...)
 	}
 	return reply, err
 }
 
-func evalCommand(name, script string, keys, args []string) []any {
-	command := make([]any, 0, 3+len(keys)+len(args))
-	command = append(command, name, script, strconv.Itoa(len(keys)))
+func evalCommand(name, script, home string, keys, args []string) []any {
+	command := make([]any, 0, 4+len(keys)+len(args))
+	command = append(command, name, script, strconv.Itoa(1+len(keys)), home)
 	for _, key := range keys {
 		command = append(command, key)
 	}
@@ -105,23 +119,37 @@ func (e panicError) Error() string { return fmt.Sprintf("the RedisDo panicked: %
 // errWrongType is for a key that holds a list, say, where the filter has a string.
 var errWrongType = errorf(ErrLost, "Redis has a value of another type in one of the filter's keys; DeleteRedisFilter removes it")
 
-// refusals are the error replies that the server would only give again.
-var refusals = []string{"ERR ", "OOM ", "NOPERM ", "NOAUTH ", "WRONGPASS ", "CROSSSLOT ", "MISCONF "}
+// passingReplies are the errors that a server gives only for a while. They are matched
+// anywhere in an error's text, since Redis 6 wraps what a script was told in an ERR.
+var passingReplies = []string{
+	"READONLY ", "LOADING ", "BUSY ", "TRYAGAIN ", "ASK ", "MOVED ", "CLUSTERDOWN ", "MASTERDOWN ",
+	"NOREPLICAS ", "UNBLOCKED ", "NOSCRIPT ", "max number of clients",
+}
 
-// mayPass is true of network errors, and of replies such as TRYAGAIN and LOADING.
+// refusals would only come again. The last two are from a go-redis or redigo client
+// that has been closed.
+var refusals = []string{
+	"ERR ", "OOM ", "NOPERM ", "NOAUTH ", "WRONGPASS ", "CROSSSLOT ", "MISCONF ", "DENIED ",
+	"client is closed", "closed pool",
+}
+
+// A rueidisReply is an error that rueidis got from the server. Its text lacks the ERR.
+type rueidisReply interface {
+	error
+	IsNoScript() bool
+}
+
+// mayPass is true of passingReplies, and of network errors.
 func mayPass(err error) bool {
 	if _, panicked := errors.AsType[panicError](err); panicked {
 		return false
 	}
-	if strings.Contains(err.Error(), "READONLY") { // after a failover; Redis 6 wraps it in ERR
+	isInError := func(text string) bool { return strings.Contains(err.Error(), text) }
+	if slices.ContainsFunc(passingReplies, isInError) {
 		return true
 	}
-	for _, refusal := range refusals {
-		if strings.Contains(err.Error(), refusal) {
-			return false
-		}
-	}
-	return true
+	_, isReply := errors.AsType[rueidisReply](err)
+	return !isReply && !slices.ContainsFunc(refusals, isInError)
 }
 
 func pause(ctx context.Context, length time.Duration) {
@@ -153,4 +181,11 @@ func decimal(n int64) string { return strconv.FormatInt(n, 10) }
 func parseNumber(text string) int64 {
 	n, _ := strconv.ParseInt(text, 10, 64)
 	return n
+}
+
+// cleanUp runs a script even if the caller has gone. Should that fail, the keys expire.
+func cleanUp(ctx context.Context, do RedisDo, home string, s *script, keys []string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	s.run(ctx, do, home, keys)
 }

@@ -29,6 +29,10 @@ func TestOnlyErrorsThatMayPassAreTriedAgain(t *testing.T) {
 		"LOADING Redis is loading the dataset in memory":                                                      10,
 		"dial tcp: connection refused":                                                                        10,
 		"OOM command not allowed when used memory > 'maxmemory'.":                                             1,
+		"ERR max number of clients reached":                                                                   10,
+		"ASK 3999 127.0.0.1:6381":                                                                             10,
+		"MOVED 3999 127.0.0.1:6381":                                                                           3,
+		"redis: client is closed":                                                                             1,
 		"ERR unknown command 'EVALSHA'":                                                                       1,
 	} {
 		if got := attemptsAfter(t, 0, reply); got != want {

@@ -3,6 +3,7 @@ package bloomfilter
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -61,13 +62,15 @@ func (c *testCoalescer) want(t *testing.T, condition func() bool) {
 func (c *testCoalescer) startCall(ctx context.Context, t *testing.T, n int) <-chan error {
 	outcome := make(chan error, 1)
 	go func() {
-		odd, err := c.ask(ctx, Digest{uint64(n), 0})
+		var results [1]bool
+		err := c.ask(ctx, []Digest{{uint64(n), 0}}, results[:])
+		odd := results[0]
 		if odd != (err == nil && n%2 == 1) {
 			t.Errorf("call %d got %v, %v", n, odd, err)
 		}
 		outcome <- err
 	}()
-	c.want(t, func() bool { return len(c.waiting) == 1 && len(c.waiting[0].calls) == n+1 })
+	c.want(t, func() bool { return len(c.waiting) == 1 && len(c.waiting[0].keys) == n+1 })
 	return outcome
 }
 
@@ -147,13 +150,32 @@ func TestCommandsThatHangDoNotHoldUpLaterCalls(t *testing.T) {
 		c.turnsTaken = 0
 		ctx := t.Context()
 		for range commandsAtOnce {
-			go c.ask(ctx, Digest{})
+			go c.ask(ctx, []Digest{{}}, []bool{false})
 			<-c.sent
 		}
 		go func() { (<-c.sent).reply <- 1 }()
 		later, cancelLater := context.WithTimeout(ctx, 30*time.Second)
 		defer cancelLater()
-		_, err := c.ask(later, Digest{})
+		err := c.ask(later, []Digest{{}}, []bool{false})
 		must(t, err)
+	})
+}
+
+func TestABatchInAGroupKeepsTheAnswersThatCameBeforeAnError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newTestCoalescer()
+		single := c.startCall(t.Context(), t, 0)
+		results := make([]bool, 3)
+		batch := make(chan error)
+		go func() { batch <- c.ask(t.Context(), []Digest{{1, 0}, {3, 0}, {5, 0}}, results) }()
+		synctest.Wait()
+		c.endTurn(0)
+		(<-c.sent).reply <- 3
+		(<-c.sent).reply <- 0
+		must(t, <-single)
+		wantError(t, <-batch, errCommand)
+		if !slices.Equal(results, []bool{true, true, false}) {
+			t.Errorf("got %v", results)
+		}
 	})
 }

@@ -3,15 +3,19 @@ package bloomfilter
 import (
 	"context"
 	"errors"
-	"time"
+	"strings"
 )
 
-// deleteShards deletes the first count shards. Given a creation, it spares those of any other.
-func deleteShards(ctx context.Context, do RedisDo, name string, count int, creation ...string) error {
+// deleteShards deletes the first count shards, but spares those of any other creation.
+func deleteShards(ctx context.Context, do RedisDo, name string, count int, creation string) error {
 	return inParallel(count, func(i int) error {
-		_, err := deleteScript.run(ctx, do, shardPrefix(name, i).allShardKeys(), creation...)
-		return err
+		return deleteShard(ctx, do, shardKeyGroup(name, i), creation)
 	})
+}
+
+func deleteShard(ctx context.Context, do RedisDo, g keyGroup, creation ...string) error {
+	_, err := deleteScript.run(ctx, do, g.home, append(g.stateAndLayers(), g.reserves()...), creation...)
+	return err
 }
 
 // deleteScript frees its keys. Given a creation, it spares a shard that belongs to
@@ -40,7 +44,7 @@ func DeleteRedisFilter(ctx context.Context, do RedisDo, name string) error {
 	count := max(searchedShards, found.shards, leftover.Shards)
 	// The first shards and the description go last, since they say what else there is.
 	for i := count - 1; i >= 0; i-- {
-		if _, err := deleteScript.run(ctx, do, shardPrefix(name, i).allShardKeys()); err != nil {
+		if err := deleteShard(ctx, do, shardKeyGroup(name, i)); err != nil {
 			return err
 		}
 	}
@@ -49,50 +53,27 @@ func DeleteRedisFilter(ctx context.Context, do RedisDo, name string) error {
 			return err
 		}
 	}
-	prefix := plainPrefix(name)
-	_, err = deleteNameScript.run(ctx, do, []string{prefix.uploads(), prefix.state(), name})
-	return err
+	return deletePlain(ctx, do, plainKeyGroup(name))
 }
 
-// deleteNameScript frees its keys, and each upload in the list that is KEYS[1].
-var deleteNameScript = newScript(`
-for _, upload in ipairs(redis.call('HKEYS', KEYS[1])) do redis.call('UNLINK', upload) end
-redis.call('UNLINK', unpack(KEYS))
-return ''
-`)
-
-// Expire makes Redis delete the whole filter after a positive time, with any keys
-// that the filter makes until then. A later call sets a new time. After an error
-// some shards may have the new time and some the old, so call it again.
-func (f *RedisFilter) Expire(ctx context.Context, after time.Duration) error {
-	if f.shards == nil {
-		return ErrUninitialized
-	}
-	if after <= 0 {
-		return errorf(ErrInvalidArgument, "the time to expiry is %v, and must be positive; DeleteRedisFilter deletes at once", after)
-	}
-	now, err := f.shards[0].check(ctx)
+// deletePlain deletes the name, and the keys that a plain value has beside it. An
+// upload that begins meanwhile expires by itself.
+func deletePlain(ctx context.Context, do RedisDo, g keyGroup) error {
+	tokens, err := uploadsScript.run(ctx, do, g.home, []string{g.uploads()})
 	if err != nil {
 		return err
 	}
-	deadline := (now+after.Microseconds())/1000 + 1 // in milliseconds, and the same for every key
-	return inParallel(len(f.shards), func(i int) error {
-		s := f.shards[i]
-		return s.untilUnchanged(func(e expectation) error {
-			if err := s.ensureState(ctx, e); err != nil {
-				return err
-			}
-			_, err := s.run(ctx, e, expireScript, s.expiredKeys(e.view), e.view.lastValue(), decimal(deadline))
-			return err
-		})
-	})
+	keys := append(g.reserves(), g.uploads(), g.state(), g.home)
+	for token := range strings.FieldsSeq(tokens) {
+		keys = append(keys, g.upload(token))
+	}
+	_, err = deleteScript.run(ctx, do, g.home, keys)
+	return err
 }
 
-// expireScript makes all its keys expire at a Unix time in milliseconds.
-var expireScript = newScript(luaExpectation + `
-local lastValue, deadline = unpack(ARGV, firstOwn)
-if not asExpected(tonumber(lastValue)) then return difference() end
-if call('HEXISTS', stateKey, 'layout') == 0 then call('HSET', stateKey, 'expires', '1') end
-for i = 1, #KEYS do call('PEXPIREAT', KEYS[i], deadline) end
-return success('')
+// uploadsScript answers the token of each upload in a list.
+var uploadsScript = newScript(`
+local tokens = {}
+for _, upload in ipairs(redis.pcall('HKEYS', KEYS[1]) or {}) do tokens[#tokens + 1] = upload:match('%x*$') end
+return unlessReplica(table.concat(tokens, ' '))
 `)

@@ -44,14 +44,14 @@ type redisDescription struct {
 	// A plain filter is only its snapshot, and has none of these.
 	version  int
 	creation string // a token that each of its shards has too
-	creator  string // the token of the call that made it ready
+	creator  string // the token of the call that began its stage
 }
 
 type creationStage string
 
 const (
 	absent    creationStage = ""
-	creating  creationStage = "creating"
+	creating  creationStage = "creating"  // or mending
 	migrating creationStage = "migrating" // from version 1
 	ready     creationStage = "ready"
 )
@@ -76,7 +76,7 @@ func readDescription(ctx context.Context, do RedisDo, name string) (redisDescrip
 	if do == nil || name == "" {
 		return redisDescription{}, errorf(ErrInvalidArgument, "a RedisFilter needs both a RedisDo and a name")
 	}
-	reply, err := describeScript.run(ctx, do, []string{name})
+	reply, err := describeScript.run(ctx, do, name, nil)
 	if err == errWrongType {
 		return redisDescription{}, notAFilter(name)
 	}
@@ -93,9 +93,8 @@ func readDescription(ctx context.Context, do RedisDo, name string) (redisDescrip
 // describeScript answers the length of what is under a name, a space, and its
 // start. It answers nothing if there is no such key.
 var describeScript = newScript(`
-local name = unpack(KEYS)
-if redis.call('EXISTS', name) == 0 then return '' end
-return string.format('%d ', redis.call('STRLEN', name)) .. redis.call('GETRANGE', name, '0', '255')
+if redis.call('EXISTS', home) == 0 then return unlessReplica('') end
+return unlessReplica(string.format('%d ', redis.call('STRLEN', home)) .. redis.call('GETRANGE', home, '0', '255'))
 `)
 
 // parseDescription reads the start of the value under a name.
@@ -135,18 +134,18 @@ func notAFilter(name string) error {
 }
 
 func swapDescription(ctx context.Context, do RedisDo, from, to redisDescription) error {
-	_, err := swapScript.run(ctx, do, []string{from.name}, from.text(), to.text())
+	_, err := swapScript.run(ctx, do, from.name, nil, from.text(), to.text())
 	return err
 }
 
-// swapScript changes a description, unless another call already has.
+// swapScript changes a description, unless another call already has. A full server allows
+// a PERSIST, and then lets the script finish. So work that has begun can be marked as done.
 var swapScript = newScript(luaSetExpiry + `
-local name = unpack(KEYS)
 local from, to = unpack(ARGV)
-if redis.call('GETRANGE', name, '0', '255') == from then
-  local left = redis.call('PTTL', name)
-  redis.call('SET', name, to)
-  setExpiry(name, left)
-end
+if redis.call('GETRANGE', home, '0', '255') ~= from then return unlessReplica('') end
+local left = redis.call('PTTL', home)
+if from ~= '' then redis.call('PERSIST', home) end
+redis.call('SET', home, to)
+setExpiry(home, left)
 return ''
 `)

@@ -47,7 +47,7 @@ func (s *redisShard) follow(ctx context.Context, sent expectation, found differe
 	if !rolledBack {
 		return errChanged
 	}
-	s.filter.rolledBack.Store(true)
+	s.filter.shared.rolledBack.Store(true)
 	if found.id == sent.id || found.id == "" { // so no other handle has noticed yet
 		s.filter.tellOtherHandles(ctx, s, found.id)
 	}
@@ -81,22 +81,32 @@ func (s *redisShard) updateUnlessRolledBack(sent expectation, found difference, 
 	if s.known.id != sent.id {
 		return false // another call has moved the handle on, so the next attempt will tell
 	}
-	if !found.intact {
-		return true
-	}
-	if found.id != sent.id && sent.opened {
-		// To a handle that has seen no write, such a value is just one more outside SET.
-		onlyEverSet := found.id == "" || strings.HasPrefix(found.id, adoptedID)
-		if !onlyEverSet || s.known.writes > 0 {
+	switch {
+	case found.id == sent.id:
+		if !found.intact {
 			return true
 		}
+	case sent.opened && !s.isOutsideSet(found):
+		return true
+	default:
+		s.known.writes = 0
+		s.expiresAt = 0
+		s.setReceipts(nil)
 	}
 	s.known.id = found.id
 	s.known.view = view
-	if found.writes > s.known.writes {
-		s.known.writes = found.writes
-	}
+	s.known.writes = max(s.known.writes, found.writes)
 	return false
+}
+
+// isOutsideSet reports whether a plain value that has lost the state which this handle
+// knew is just one more SET by another program. It is if the handle has seen no write. It
+// also is if that state was due to expire: the value would have gone with it, unless renewed.
+func (s *redisShard) isOutsideSet(found difference) bool {
+	onlyEverSet := found.id == "" || strings.HasPrefix(found.id, adoptedID)
+	const clockSlack = 2000 // microseconds, since expiry goes by whole milliseconds
+	stateExpired := s.expiresAt != 0 && found.now >= s.expiresAt-clockSlack
+	return onlyEverSet && (s.known.writes == 0 || stateExpired)
 }
 
 // tellOtherHandles gives every shard a new identity, which no open handle expects.
@@ -109,7 +119,7 @@ func (f *RedisFilter) tellOtherHandles(ctx context.Context, noticed *redisShard,
 		if f.shards[i] == noticed {
 			oldID = foundID
 		}
-		_, err := identifyScript.run(ctx, f.do, e.view.keys, oldID, newID)
+		_, err := identifyScript.run(ctx, f.do, f.shards[i].group.home, e.view.keys, oldID, newID)
 		return err
 	})
 }
@@ -131,7 +141,7 @@ return ''
 `)
 
 func (f *RedisFilter) rollbackError() error {
-	return errorf(ErrRolledBack, "%q has lost writes, or was created anew, since this handle opened it; open it again to accept what is there", f.description.name)
+	return errorf(ErrRolledBack, "%q has lost writes, or was mended or created anew, since this handle opened it; open it again to accept what is there", f.description.name)
 }
 
 // explainLoss returns the error for a shard that is not whole. That is no loss if
@@ -147,7 +157,7 @@ func (f *RedisFilter) explainLoss(ctx context.Context) error {
 	case found.plain() && f.description.plain():
 		return errChanged // it has just been published again
 	case found.stage != absent && found.creation != f.description.creation:
-		f.rolledBack.Store(true)
+		f.shared.rolledBack.Store(true)
 		return f.rollbackError()
 	}
 	return partlyLost(name)
@@ -156,11 +166,11 @@ func (f *RedisFilter) explainLoss(ctx context.Context) error {
 func (s *redisShard) explainWrongType(ctx context.Context) error {
 	err := s.filter.explainLoss(ctx)
 	if err == errChanged { // the plain value is sound, so it must be the state
-		return errorf(ErrLost, "%q must be a hash, and is not; delete that key alone, and open the filter again", s.prefix.state())
+		return errorf(ErrLost, "%q must be a hash, and is not; delete that key alone, and open the filter again", s.group.state())
 	}
 	return err
 }
 
 func partlyLost(name string) error {
-	return errorf(ErrLost, "part of %q is gone or damaged; call DeleteRedisFilter and CreateRedisFilter, and put the keys again", name)
+	return errorf(ErrLost, "part of %q is gone or damaged; CreateRedisFilter makes what is gone again, empty", name)
 }

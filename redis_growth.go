@@ -1,6 +1,7 @@
 package bloomfilter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -18,46 +19,114 @@ func (s *redisShard) prepareForPut(ctx context.Context, e expectation) error {
 	switch {
 	case s.filter.description.window == 0:
 		return s.ensureState(ctx, e)
-	case v.current == 0 || v.noRoom:
-		return s.grow(ctx, e)
+	case v.current == 0:
+		return s.startGeneration(ctx, e)
 	case v.layout.Start != v.stored.Start: // the server's clock has stepped
 		return s.relayout(ctx, e, v.layout, "")
+	case v.room == 0 || v.room == noRoomLimit:
+		return s.grow(ctx, e)
 	}
 	return nil
 }
 
-// grow adds a layer. If neither the cap nor the server has room for one, the
-// newest layer takes every key from now on.
-func (s *redisShard) grow(ctx context.Context, e expectation) error {
-	grown, fits := e.view.layout.withNextLayer(s.filter.description.redisParameters)
-	if fits && e.view.current > 0 { // a generation's first layer was allowed for at creation
-		err := checkFreeMemory(ctx, s.filter.do, s.prefix.state(), grown.Current.newest().size())
-		if err != nil && !errors.Is(err, ErrTooLarge) {
+// startGeneration makes its first layer. If the server has no room for that, it makes a
+// smaller one, which grows or overfills like any other.
+func (s *redisShard) startGeneration(ctx context.Context, e expectation) error {
+	plan := s.filter.description.growth(e.view.layout.MaxBytes)
+	for {
+		started, _ := e.view.layout.withNextLayer(plan) // a first layer always fits the cap
+		err := s.relayout(ctx, e, started, decimal(started.Current.Capacity))
+		if !errors.Is(err, ErrTooLarge) || started.Current.Capacity <= 1 {
 			return err
 		}
-		fits = err == nil
+		plan.keys = started.Current.Capacity / 2
 	}
-	if fits {
-		return s.relayout(ctx, e, grown, decimal(grown.Current.Capacity))
+}
+
+// grow adds a layer. If neither the cap nor the server has room for one, the newest
+// layer takes every key, and each later put tries again.
+func (s *redisShard) grow(ctx context.Context, e expectation) error {
+	layout := e.view.layout
+	if grown, fitsCap := layout.withNextLayer(s.filter.description.growth(layout.MaxBytes)); fitsCap {
+		err := s.relayout(ctx, e, grown, decimal(grown.Current.Capacity))
+		if err == errChanged && layout.Current.Overfull {
+			return cmp.Or(s.reviewOverfull(ctx), errChanged)
+		}
+		if !errors.Is(err, ErrTooLarge) {
+			return err
+		}
 	}
-	overfull := e.view.layout
-	overfull.Current.Overfull = true
-	return s.relayout(ctx, e, overfull, decimal(noRoomLimit))
+	if e.view.room == noRoomLimit {
+		return nil
+	}
+	layout.Current.Overfull = true
+	return s.relayout(ctx, e, layout, decimal(noRoomLimit))
+}
+
+// reviewOverfull takes the mark off each generation that is free to grow, and can still
+// hold its rate. A local filter follows the same rule when it is restored.
+func (s *redisShard) reviewOverfull(ctx context.Context) error {
+	return s.untilUnchanged(func(e expectation) error {
+		layout := e.view.layout
+		if !layout.Current.Overfull && !layout.Older.Overfull {
+			return nil
+		}
+		found, err := surveyShard(ctx, s.filter.do, s.group)
+		if err != nil {
+			return err
+		}
+		plan := s.filter.description.growth(layout.MaxBytes)
+		currentRecovers := layout.Current.Overfull && e.view.room != noRoomLimit && found.canStillHold(plan, layout.Side, layout.Current)
+		olderRecovers := layout.Older.Overfull && found.canStillHold(plan, 1-layout.Side, layout.Older)
+		if !currentRecovers && !olderRecovers {
+			return nil
+		}
+		layout.Current.Overfull = layout.Current.Overfull && !currentRecovers
+		layout.Older.Overfull = layout.Older.Overfull && !olderRecovers
+		return s.relayout(ctx, e, layout, "")
+	})
+}
+
+// setCap stores a new byte cap. A generation that was past the old one tries to
+// grow again at the next put.
+func (s *redisShard) setCap(ctx context.Context, maxBytes int64) error {
+	return s.untilUnchanged(func(e expectation) error {
+		layout := e.view.layout
+		if layout.MaxBytes == maxBytes {
+			return nil
+		}
+		layout.MaxBytes = maxBytes
+		return s.relayout(ctx, e, layout, "")
+	})
 }
 
 // relayout stores a layout, frees the layers whose time is up, and allocates any
 // new one. newRoom is the newest layer's, or "" to leave that as it is. Whether this
 // call or another was first, the result is errChanged.
 func (s *redisShard) relayout(ctx context.Context, e expectation, layout shardLayout, newRoom string) error {
-	newRevision := newToken()
-	keys := s.expiredKeys(e.view)
-	args := []string{e.view.lastValue(), newRevision, layout.text(), newRoom}
+	var need allocation
+	var newKey, newLayer []string
 	if len(layout.Current.Layers) > e.view.current {
-		h := layout.Current.newest()
-		keys = append(keys, s.prefix.layer(layout.Side, e.view.current))
-		args = append(args, h.text(), h.lastOffset())
+		newest := s.group.layersOf(layout)[0]
+		need = allocationFor(newest)
+		newKey = []string{newest.key}
+		newLayer = []string{newest.text(), newest.lastOffset()}
 	}
-	if _, err := s.run(ctx, e, relayoutScript, keys, args...); err != nil {
+	var expired []string
+	for _, layer := range s.expiredLayers(e.view) {
+		expired = append(expired, layer.key)
+		need.bytes -= allocatedSize(layer.size())
+	}
+	if need.longest <= smallestChecked {
+		need.bytes = 0
+	}
+	newRevision := newToken()
+	args := slices.Concat(need.args(), []string{e.view.lastValue(), newRevision, layout.text(), newRoom}, newLayer)
+	err := s.allocator.run(ctx, need, func() error {
+		reply, err := s.run(ctx, e, relayoutScript, slices.Concat(expired, newKey), args...)
+		return refusalIn(reply.payload, err)
+	})
+	if err != nil {
 		return err
 	}
 	if _, err := s.check(ctx); err != nil {
@@ -66,52 +135,30 @@ func (s *redisShard) relayout(ctx context.Context, e expectation, layout shardLa
 	return errChanged
 }
 
+// smallestChecked is the size of a layer that costs the server no more than a put does.
+const smallestChecked = 1 << 10
+
 // relayoutScript frees the keys that follow the view's. But if it gets a header, the
 // very last key is a layer to allocate.
 var relayoutScript = newScript(luaExpectation + luaAllocate + luaSetExpiry + `
-local lastValue, newRevision, layout, newRoom, header, lastOffset = unpack(ARGV, firstOwn)
+local bytes, lastBit, lastValue, newRevision, layout, newRoom, header, lastOffset = unpack(ARGV, firstOwn)
 if not asExpected(tonumber(lastValue)) then return difference() end
+local refused = refusal(bytes, lastBit)
+if refused then return success(refused) end
 for i = lastValue + 1, header and #KEYS - 1 or #KEYS do call('UNLINK', KEYS[i]) end
 if header then
+  if call('EXISTS', KEYS[#KEYS]) == 1 then call('UNLINK', KEYS[#KEYS]) end
   allocate(KEYS[#KEYS], header, lastOffset)
   setExpiry(KEYS[#KEYS], call('PTTL', stateKey))
 end
 call('HSET', stateKey, 'revision', newRevision, 'layout', layout, 'room', newRoom ~= '' and newRoom or room)
-return success('')
+return written('')
 `)
 
-// setCap stores a new byte cap. A generation that was past the old one tries to
-// grow again at the next put.
-func (s *redisShard) setCap(ctx context.Context, maxBytes int64) error {
-
-	return s.untilUnchanged(func(e expectation) error {
-		next := e.view.layout
-		if next.MaxBytes == maxBytes {
-			return nil
-		}
-		room := ""
-		if next.Current.Overfull {
-			room = "0"
-		}
-		next.MaxBytes = maxBytes
-		next.Current.Overfull = false
-		next.Older.Overfull = false
-		return s.relayout(ctx, e, next, room)
-	})
-}
-
-// expiredKeys lists the layers that are still stored, but whose time is up.
-func (s *redisShard) expiredKeys(v *shardView) (keys []string) {
-	inUse := map[string]bool{}
-	for _, key := range v.keys {
-		inUse[key] = true
-	}
-	s.eachLayer(v.stored, func(key string, _ header) {
-		if !inUse[key] {
-			keys = append(keys, key)
-		}
-	})
-	return keys
+// expiredLayers lists the layers that are still stored, but whose time is up.
+func (s *redisShard) expiredLayers(v *shardView) []storedLayer {
+	inUse := func(layer storedLayer) bool { return slices.Contains(v.keys, layer.key) }
+	return slices.DeleteFunc(s.group.layersOf(v.stored), inUse)
 }
 
 // at returns the layout as of a time on the server's clock, and the time until
@@ -136,8 +183,7 @@ func (l shardLayout) at(now int64, window time.Duration) (next shardLayout, unti
 
 // withNextLayer returns the layout with one more layer in its current generation,
 // and whether the cap leaves room for that.
-func (l shardLayout) withNextLayer(p redisParameters) (next shardLayout, ok bool) {
-	plan := p.growth(l.MaxBytes)
+func (l shardLayout) withNextLayer(plan growth) (next shardLayout, ok bool) {
 	before := generationSize{layers: len(l.Current.Layers), capacity: l.Current.Capacity}
 	for _, layer := range l.Current.Layers {
 		before.bytes += 8 * int64(layer.Words)
@@ -154,7 +200,8 @@ func (l shardLayout) withNextLayer(p redisParameters) (next shardLayout, ok bool
 		capacity = plan.design(before.layers).capacity(int64(h.words))
 	}
 	layers := slices.Clip(l.Current.Layers) // other calls may be reading the original
-	l.Current = redisGeneration{Layers: append(layers, redisLayer{true, h.hashes, h.words}), Capacity: capacity}
+	l.Current.Layers = append(layers, layerWith(h))
+	l.Current.Capacity = capacity
 	return l, true
 }
 

@@ -2,6 +2,7 @@ package bloomfilter
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -9,20 +10,30 @@ import (
 
 // This file names a filter's keys. docs/formats.md has the same in prose.
 
-// A keyPrefix starts the names of keys that lie in one cluster slot.
-//
-// It is the filter's name and then a hash tag, so an ACL rule for the name covers
-// every key. If the name has a hash tag of its own, Redis goes by that one.
-type keyPrefix string
+// A keyGroup is some keys that lie on one server, so that one script can use them all.
+type keyGroup struct {
+	// prefix is the filter's name and then a hash tag, so an ACL rule for the name covers
+	// every key. If the name has a hash tag of its own, Redis goes by that one.
+	prefix string
 
-// plainPrefix is for the keys beside a plain value.
-func plainPrefix(name string) keyPrefix {
-	return keyPrefix(name + ":{" + tagFor(slotOf(name)) + "}:")
+	// home is the first key of every command, by which a client picks the server. A cluster
+	// would pick the same one for any key in the slot, but a ring hashes the tag's text.
+	home string
 }
 
-// shardPrefix puts the first shard in the slot of the description.
-func shardPrefix(name string, shard int) keyPrefix {
-	return keyPrefix(fmt.Sprintf("%s:{%s}:%d:", name, tagFor(slotOf(shardAnchor(name, shard))), shard))
+// plainKeyGroup is a plain value and the keys beside it.
+func plainKeyGroup(name string) keyGroup {
+	return keyGroup{prefix: name + ":{" + tagFor(slotOf(name)) + "}:", home: name}
+}
+
+// shardKeyGroup puts the first shard beside the description.
+func shardKeyGroup(name string, shard int) keyGroup {
+	tag := tagFor(slotOf(shardAnchor(name, shard)))
+	g := keyGroup{prefix: fmt.Sprintf("%s:{%s}:%d:", name, tag, shard), home: name}
+	if shard > 0 {
+		g.home = g.state()
+	}
+	return g
 }
 
 // shardAnchor returns a name that has a shard's slot.
@@ -33,25 +44,47 @@ func shardAnchor(name string, shard int) string {
 	return name + ":" + strconv.Itoa(shard)
 }
 
-func (p keyPrefix) key(suffix string) string { return string(p) + suffix }
+func (g keyGroup) key(suffix string) string { return g.prefix + suffix }
 
-func (p keyPrefix) state() string { return p.key("state") }
+func (g keyGroup) state() string { return g.key("state") }
 
-func (p keyPrefix) uploads() string { return p.key("uploads") }
+func (g keyGroup) uploads() string { return g.key("uploads") }
 
-func (p keyPrefix) layer(side, index int) string {
-	return p.key(fmt.Sprintf("%c%d", 'a'+side, index))
+func (g keyGroup) upload(token string) string { return g.key("upload:" + token) }
+
+func (g keyGroup) reserves() []string { return []string{g.key("reserve:a"), g.key("reserve:b")} }
+
+func (g keyGroup) layer(side, index int) string {
+	return g.key(fmt.Sprintf("%c%d", 'a'+side, index))
 }
 
-// allShardKeys lists the state, and then every key that a layer can have.
-func (p keyPrefix) allShardKeys() []string {
-	keys := []string{p.state()}
+// stateAndLayers lists the state, and then every key that a layer can have.
+func (g keyGroup) stateAndLayers() []string {
+	keys := []string{g.state()}
 	for side := range 2 {
 		for index := range maxRedisLayers {
-			keys = append(keys, p.layer(side, index))
+			keys = append(keys, g.layer(side, index))
 		}
 	}
 	return keys
+}
+
+// A storedLayer is a layer's key, and the header that its value must have.
+type storedLayer struct {
+	key string
+	header
+}
+
+// layersOf lists a layout's layers, from the newest to the oldest.
+func (g keyGroup) layersOf(l shardLayout) []storedLayer {
+	return append(g.generation(l.Side, l.Current), g.generation(1-l.Side, l.Older)...)
+}
+
+func (g keyGroup) generation(side int, of redisGeneration) (newestFirst []storedLayer) {
+	for i, layer := range slices.Backward(of.Layers) {
+		newestFirst = append(newestFirst, storedLayer{g.layer(side, i), layer.header()})
+	}
+	return newestFirst
 }
 
 const clusterSlots = 16384

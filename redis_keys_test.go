@@ -21,12 +21,12 @@ func TestSlotsAreRedisClusters(t *testing.T) {
 func TestEveryKeyStartsWithTheNameAndKeepsItsSlot(t *testing.T) {
 	for _, name := range []string{"app:seen", "{app}:seen"} {
 		for shard := range 100 {
-			key := shardPrefix(name, shard).state()
+			key := shardKeyGroup(name, shard).state()
 			if !strings.HasPrefix(key, name) || slotOf(key) != slotOf(version1Keys(name, shard, 100)[0]) {
 				t.Errorf("shard %d of %s is at %s", shard, name, key)
 			}
 		}
-		if slotOf(plainPrefix(name).state()) != slotOf(name) {
+		if slotOf(plainKeyGroup(name).state()) != slotOf(name) {
 			t.Errorf("the state of %s is in another slot", name)
 		}
 	}

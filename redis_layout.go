@@ -31,7 +31,7 @@ type shardLayout struct {
 type redisGeneration struct {
 	Layers   []redisLayer `json:"layers,omitempty"`   // oldest first
 	Capacity int64        `json:"capacity,omitempty"` // of the newest layer
-	Overfull bool         `json:"overfull,omitempty"` // whether it had to grow and could not
+	Overfull bool         `json:"overfull,omitempty"` // whether it had to grow and could not, and may not hold its rate
 }
 
 type redisLayer struct {
@@ -39,6 +39,8 @@ type redisLayer struct {
 	Hashes  int  `json:"hashes"`
 	Words   int  `json:"words"`
 }
+
+func layerWith(h header) redisLayer { return redisLayer{h.scheme == blocked, h.hashes, h.words} }
 
 func (l redisLayer) header() header {
 	if l.Blocked {
@@ -64,8 +66,7 @@ func parseLayout(text string) (shardLayout, bool) {
 
 func (g redisGeneration) valid() bool {
 	for _, layer := range g.Layers {
-		wholeBlocks := layer.Hashes%blockWords == 0 && layer.Words%blockWords == 0
-		if layer.Blocked && !wholeBlocks || layer.header().check(limit{maxRedisValue, ""}) != nil {
+		if layer.Blocked && !layer.header().isWholeBlocks() || layer.header().check(limit{maxRedisValue, ""}) != nil {
 			return false
 		}
 	}

@@ -69,3 +69,26 @@ local function sameValue(guards)
   return true
 end
 `
+
+// upload calls send with bits that are fit for Redis, and of which none is cleared meanwhile.
+func (f *RedisFilter) upload(call string, local *BloomFilter, send func(*redisShard, localBits) error) error {
+	s, err := f.plainShard(call, local)
+	if err != nil {
+		return err
+	}
+	if local.bits() == nil {
+		return ErrUninitialized
+	}
+	a := local.beginSave()
+	defer local.endSave(a)
+	if a.scheme == legacy32 {
+		return errorf(ErrLegacy, "in Redis it would be read as Guava's and lose keys; call UpgradeLegacy first")
+	}
+	if err := checkSameEncoding(a.funnel, nil); err != nil {
+		return err
+	}
+	if err := checkRedisSize(a.header().size()); err != nil {
+		return err
+	}
+	return send(s, localBits{a, &local.mu})
+}

@@ -3,12 +3,17 @@ package bloomfilter
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 )
 
 // put may return ErrOverCapacity beside its answers.
 func (s *redisShard) put(ctx context.Context, digests []Digest, op operation) (answers string, err error) {
-	w := s.beginWrite()
+	w, err := s.beginWrite(ctx)
+	if err != nil {
+		return "", err
+	}
 	defer w.end()
 	sender, sequence := w.sender.name, w.sequence
 	renew := ""
@@ -25,7 +30,7 @@ func (s *redisShard) put(ctx context.Context, digests []Digest, op operation) (a
 			return err
 		}
 		if reply.payload[0] == '+' {
-			w.acknowledge()
+			w.acknowledge(e.id)
 		}
 		if time.Since(w.start) > trustedReplyLife {
 			return redisError(errSlowPut)
@@ -45,6 +50,7 @@ var putScript = newScript(luaExpectation + luaNewRecord + `
 local shape, offsets, sender, sequence, renew = unpack(ARGV, firstOwn)
 local previous = sender == firstSender and firstRecord or call('HGET', stateKey, sender)
 if previous and id == expectedID and intact and previous:sub(1, 12) >= sequence then
+  asExpected(#KEYS) -- only to learn when the state expires
   return success('+' .. previous:match('%d*$'))
 end
 if not asExpected(#KEYS) then return difference() end
@@ -76,7 +82,7 @@ if newBits == 0 then return success('-' .. answers) end
 writes = string.format('%d', writes + newBits)
 call('HSET', stateKey, 'writes', writes, sender, newRecord(stateKey, previous, sequence, answers))
 if roomLeft >= 0 then call('HSET', stateKey, 'room', string.format('%d', roomLeft)) end
-return success('+' .. answers)
+return written('+' .. answers)
 `)
 
 var errSlowPut = errors.New("the key is stored, but the put took so long that the server may have forgotten its first answer")
@@ -127,18 +133,26 @@ type write struct {
 	lastReceipt int64 // the latest one when the write began
 }
 
-func (s *redisShard) beginWrite() write {
+// maxSenders bounds a handle's writes under way in a shard. Each leaves a receipt, which
+// every command then carries.
+const maxSenders = 32
+
+func (s *redisShard) beginWrite(ctx context.Context) (write, error) {
+	select {
+	case s.writeTurns <- struct{}{}:
+	case <-ctx.Done():
+		return write{}, redisError(ctx.Err())
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.idleSenders) == 0 {
-		name := newToken()
-		s.idleSenders = append(s.idleSenders, &sender{name: name})
+		s.idleSenders = append(s.idleSenders, &sender{name: newToken()})
 	}
 	last := len(s.idleSenders) - 1
 	chosen := s.idleSenders[last]
 	s.idleSenders = s.idleSenders[:last]
 	chosen.writes++
-	return write{s, chosen, decimal(firstSequence + chosen.writes), time.Now(), s.lastReceipt}
+	return write{s, chosen, decimal(firstSequence + chosen.writes), time.Now(), s.lastReceipt}, nil
 }
 
 // A receipt names a write that the server acknowledged. The count of writes can
@@ -149,17 +163,30 @@ type receipt struct {
 	at     time.Time
 }
 
-// acknowledge keeps the write's receipt. It drops those from before the write
-// began, because a server that still has this write has them too.
-func (w write) acknowledge() {
+func (r receipt) isTooOld() bool { return time.Since(r.at) > trustedReplyLife }
+
+// setReceipts also joins them for the commands to come. The caller holds the lock.
+func (s *redisShard) setReceipts(receipts []receipt) {
+	var joined strings.Builder
+	for _, r := range receipts {
+		joined.WriteString(r.text)
+	}
+	s.receipts = receipts
+	s.known.receipts = joined.String()
+}
+
+// acknowledge keeps the receipt of a write to the state with an identity. It drops those
+// from before the write began, because a server that still has this write has them too.
+func (w write) acknowledge(id string) {
 	s := w.shard
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(s.receipts) > 0 && s.receipts[0].serial <= w.lastReceipt {
-		s.receipts = s.receipts[1:]
+	if id != s.known.id {
+		return
 	}
+	kept := slices.DeleteFunc(s.receipts, func(r receipt) bool { return r.serial <= w.lastReceipt })
 	s.lastReceipt++
-	s.receipts = append(s.receipts, receipt{w.sender.name + w.sequence, s.lastReceipt, w.start})
+	s.setReceipts(append(kept, receipt{w.sender.name + w.sequence, s.lastReceipt, w.start}))
 }
 
 func (w write) end() {
@@ -167,4 +194,5 @@ func (w write) end() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.idleSenders = append(s.idleSenders, w.sender)
+	<-s.writeTurns
 }

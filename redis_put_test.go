@@ -37,3 +37,20 @@ func TestAReceiptIsNotAskedForOnceTheServerMayHaveDroppedIt(t *testing.T) {
 		}
 	})
 }
+
+func TestManyWritersLeaveFewReceipts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := stubbedFilter(func([]any) (any, error) {
+			time.Sleep(time.Second) // so long that the coalescer takes it for a stall
+			return storedAsNew, nil
+		})
+		together(200, func(g int) {
+			if err := f.PutBatch(t.Context(), make([]int, 2+g%2*maxSharedCall), nil); err != nil {
+				t.Error(err)
+			}
+		})
+		if size := len(f.shards[0].expect().receipts); size > 1000 {
+			t.Errorf("each command carries %d bytes of receipts", size)
+		}
+	})
+}

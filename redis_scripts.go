@@ -15,10 +15,21 @@ const (
 	redisProbes  = 1800      // bits that one tests or sets
 )
 
-const luaAllocate = `
-local function allocate(key, header, lastOffset)
-  redis.call('SETRANGE', key, lastOffset, '\0')
-  redis.call('SETRANGE', key, 0, header)
+// luaStart starts every script. It takes off the key that the client routed by.
+//
+// A script that has written nothing must pass its reply through unlessReplica. After a
+// failover, a client can still be sending to the demoted server, which may lag. READONLY
+// makes it look for the primary. A user who may not run INFO tries a write that changes nothing.
+const luaStart = `
+local home = table.remove(KEYS, 1)
+local function unlessReplica(reply)
+  local info = redis.pcall('INFO', 'replication')
+  if type(info) ~= 'string' then
+    local refused = redis.pcall('HDEL', home, '')
+    return type(refused) == 'table' and refused.err:find('READONLY') and refused or reply
+  end
+  if not info:find('role:slave', 1, true) then return reply end
+  return redis.error_reply("READONLY You can't write against a read only replica, and its answers may be out of date.")
 end
 `
 
@@ -37,7 +48,7 @@ end
 // the script's own start at firstOwn.
 //
 // A script must call asExpected before it does anything, and return the
-// difference if that is false. Otherwise it returns success.
+// difference if that is false. Otherwise it returns success, or written if it wrote.
 const luaExpectation = `
 local expectedID, expectedWrites, receipts, expectedRevision, expectedSignatures, validFrom, validUntil = unpack(ARGV, 1, 7)
 local firstOwn = 8
@@ -58,7 +69,7 @@ local function now()
   return time[1] * 1e6 + time[2]
 end
 
-local signatures = ''
+local signatures, expiresAt = '', '0'
 local function asExpected(lastValue)
   for i = 2, lastValue do
     signatures = signatures .. call('GETRANGE', KEYS[i], '0', '5') .. string.format('%d', call('STRLEN', KEYS[i]))
@@ -71,6 +82,8 @@ local function asExpected(lastValue)
     elseif math.abs(left - call('PTTL', stateKey)) > 100 then
       redis.pcall('PEXPIRE', stateKey, string.format('%d', left + 1))
     end
+    left = call('PTTL', stateKey)
+    if left >= 0 then expiresAt = string.format('%d', now() + 1000 * left) end
   end
   if validFrom == '' then return true end
   local time = now()
@@ -79,10 +92,11 @@ end
 
 local function difference()
   local layout = call('HGET', stateKey, 'layout') or ''
-  return table.concat({'!', id, writes, intact and '1' or '0', string.format('%d', now()), room, revision, layout, signatures}, ' ')
+  return unlessReplica(table.concat({'!', id, writes, intact and '1' or '0', string.format('%d', now()), room, revision, layout, signatures}, ' '))
 end
 
-local function success(payload) return '= ' .. writes .. ' ' .. payload end
+local function written(payload) return '= ' .. expiresAt .. ' ' .. writes .. ' ' .. payload end
+local function success(payload) return unlessReplica(written(payload)) end
 `
 
 // luaLayers reads the shape and offsets that bitsOf returns. Layer n is KEYS[n + 1].

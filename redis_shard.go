@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 )
 
 // A redisShard is one handle's knowledge of the keys in one cluster slot: a state,
@@ -18,11 +17,15 @@ import (
 type redisShard struct {
 	filter     *RedisFilter
 	index      int
-	prefix     keyPrefix
+	group      keyGroup
+	allocator  allocator
 	coalescers [putIfAbsent + 1]coalescer // by operation
+
+	writeTurns chan struct{} // has a token for each write that is under way
 
 	mu          sync.Mutex
 	known       expectation
+	expiresAt   int64     // when a plain value's state was last due to expire, by the server's clock; 0 for never
 	receipts    []receipt // oldest first
 	lastReceipt int64     // the serial number of the latest
 	idleSenders []*sender
@@ -46,7 +49,7 @@ type shardView struct {
 	revision string
 	stored   shardLayout
 	layout   shardLayout // stored, as of the server's time
-	noRoom   bool        // whether the newest layer was full
+	room     int64       // keys that the newest layer could still take, or noRoomLimit
 
 	layers      []header // the current generation's and then the older one's, each newest first
 	current     int      // how many of them are the current generation's
@@ -56,14 +59,15 @@ type shardView struct {
 }
 
 func newRedisShard(f *RedisFilter, index int) *redisShard {
-	s := &redisShard{filter: f, index: index}
+	s := &redisShard{filter: f, index: index, writeTurns: make(chan struct{}, maxSenders)}
 	if f.description.plain() {
-		s.prefix = plainPrefix(f.description.name)
+		s.group = plainKeyGroup(f.description.name)
 		s.known.view = s.plainView("", f.description.header)
 	} else {
-		s.prefix = shardPrefix(f.description.name, index)
-		s.known.view = &shardView{revision: "unread", keys: []string{s.prefix.state()}} // which no state matches
+		s.group = shardKeyGroup(f.description.name, index)
+		s.known.view = &shardView{revision: "unread", keys: []string{s.group.state()}} // which no state matches
 	}
+	s.allocator = allocator{do: f.do, group: s.group, own: s.footprint}
 	for op := range s.coalescers {
 		op := operation(op)
 		s.coalescers[op].send = func(ctx context.Context, digests []Digest, results []bool) (int, error) {
@@ -74,21 +78,23 @@ func newRedisShard(f *RedisFilter, index int) *redisShard {
 }
 
 func (s *redisShard) plainView(revision string, h header) *shardView {
-	v := &shardView{revision: revision, current: 1, keys: []string{s.prefix.state()}}
+	v := &shardView{revision: revision, current: 1, keys: []string{s.group.state()}}
 	v.addLayer(s.filter.description.name, h)
 	return v
 }
 
 func (s *redisShard) layeredView(found difference, stored shardLayout) *shardView {
 	d := s.filter.description
-	v := &shardView{revision: found.revision, stored: stored, layout: stored, noRoom: found.room == 0, keys: []string{s.prefix.state()}}
+	v := &shardView{revision: found.revision, stored: stored, layout: stored, room: found.room, keys: []string{s.group.state()}}
 	if d.window != 0 {
 		var until int64
 		v.layout, until = stored.at(found.now, d.windowDuration())
 		v.from = decimal(v.layout.Start)
 		v.until = decimal(until)
 	}
-	s.eachLayer(v.layout, v.addLayer)
+	for _, layer := range s.group.layersOf(v.layout) {
+		v.addLayer(layer.key, layer.header)
+	}
 	v.current = len(v.layout.Current.Layers)
 	if s.index == 0 {
 		v.keys = append(v.keys, d.name)
@@ -106,28 +112,14 @@ func (v *shardView) addLayer(key string, h header) {
 // lastValue tells a script which of its keys is the view's last, when more follow.
 func (v *shardView) lastValue() string { return decimal(int64(len(v.keys))) }
 
-// eachLayer goes through a layout's layers, from the newest to the oldest.
-func (s *redisShard) eachLayer(l shardLayout, fn func(key string, h header)) {
-	for i := len(l.Current.Layers) - 1; i >= 0; i-- {
-		fn(s.prefix.layer(l.Side, i), l.Current.Layers[i].header())
-	}
-	for i := len(l.Older.Layers) - 1; i >= 0; i-- {
-		fn(s.prefix.layer(1-l.Side, i), l.Older.Layers[i].header())
-	}
-}
-
 // expect returns what the next command must find.
 func (s *redisShard) expect() expectation {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for len(s.receipts) > 0 && time.Since(s.receipts[0].at) > trustedReplyLife {
-		s.receipts = s.receipts[1:]
+	if slices.ContainsFunc(s.receipts, receipt.isTooOld) {
+		s.setReceipts(slices.DeleteFunc(s.receipts, receipt.isTooOld))
 	}
-	e := s.known
-	for _, r := range s.receipts {
-		e.receipts += r.text
-	}
-	return e
+	return s.known
 }
 
 // errChanged says that a command found something else than expected, and that
@@ -148,13 +140,14 @@ func (s *redisShard) untilUnchanged(work func(e expectation) error) error {
 
 // A shardReply is what a script answers when it has found what was expected.
 type shardReply struct {
-	writes  int64
-	payload string
+	expiresAt int64
+	writes    int64
+	payload   string
 }
 
 // run runs a script that starts with luaExpectation.
 func (s *redisShard) run(ctx context.Context, e expectation, script *script, moreKeys []string, args ...string) (shardReply, error) {
-	if s.filter.rolledBack.Load() {
+	if s.filter.shared.rolledBack.Load() {
 		return shardReply{}, s.filter.rollbackError()
 	}
 	v := e.view
@@ -162,7 +155,7 @@ func (s *redisShard) run(ctx context.Context, e expectation, script *script, mor
 	allArgs := make([]string, 0, 7+len(args))
 	allArgs = append(allArgs, e.id, decimal(e.writes), e.receipts, v.revision, v.signatures, v.from, v.until)
 	allArgs = append(allArgs, args...)
-	text, err := script.run(ctx, s.filter.do, keys, allArgs...)
+	text, err := script.run(ctx, s.filter.do, s.group.home, keys, allArgs...)
 	if err == errWrongType {
 		return shardReply{}, s.explainWrongType(ctx)
 	}
@@ -173,17 +166,20 @@ func (s *redisShard) run(ctx context.Context, e expectation, script *script, mor
 	if status != "=" {
 		return shardReply{}, s.follow(ctx, e, parseDifference(rest))
 	}
+	expiresAt, rest, _ := strings.Cut(rest, " ")
 	writes, payload, _ := strings.Cut(rest, " ")
-	reply := shardReply{parseNumber(writes), payload}
-	s.sawWrites(e.id, reply.writes)
+	reply := shardReply{parseNumber(expiresAt), parseNumber(writes), payload}
+	s.saw(e.id, reply)
 	return reply, nil
 }
 
-func (s *redisShard) sawWrites(id string, writes int64) {
+// saw takes up a reply, unless the handle has moved on to another identity.
+func (s *redisShard) saw(id string, reply shardReply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if id == s.known.id && writes > s.known.writes {
-		s.known.writes = writes
+	if id == s.known.id {
+		s.known.writes = max(s.known.writes, reply.writes)
+		s.expiresAt = reply.expiresAt
 	}
 }
 
@@ -224,7 +220,7 @@ func (s *redisShard) ensureState(ctx context.Context, e expectation) error {
 	if _, err := s.check(ctx); err != nil { // so that nothing is written beside a damaged value
 		return err
 	}
-	if _, err := identifyScript.run(ctx, s.filter.do, e.view.keys, "", newID); err != nil {
+	if _, err := identifyScript.run(ctx, s.filter.do, s.group.home, e.view.keys, "", newID); err != nil {
 		return err
 	}
 	if _, err := s.check(ctx); err != nil {
@@ -236,8 +232,7 @@ func (s *redisShard) ensureState(ctx context.Context, e expectation) error {
 // shardsAtOnce bounds the connections that one call takes.
 const shardsAtOnce = 8
 
-// inParallel calls work for each shard, and returns the first error. It returns
-// ErrOverCapacity, which promises valid results, only if there is no other.
+// inParallel calls work for each shard, and returns the gravest error.
 func inParallel(shards int, work func(shard int) error) error {
 	if shards == 1 {
 		return work(0)
@@ -253,13 +248,18 @@ func inParallel(shards int, work func(shard int) error) error {
 	}
 	workers.Wait()
 
-	var overCapacity error
+	var gravest error
 	for _, err := range errs {
-		if err == ErrOverCapacity {
-			overCapacity = err
-		} else if err != nil {
-			return err
-		}
+		gravest = graver(gravest, err)
 	}
-	return overCapacity
+	return gravest
+}
+
+// graver returns the first of two errors. But ErrOverCapacity promises valid
+// results, so it gives way to any other.
+func graver(first, second error) error {
+	if first == nil || first == ErrOverCapacity && second != nil {
+		return second
+	}
+	return first
 }

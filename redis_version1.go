@@ -1,8 +1,10 @@
 package bloomfilter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -31,85 +33,113 @@ func version1Keys(name string, shard, shards int) []string {
 	return []string{key, key + ":a", key + ":b", key + ":clock"}
 }
 
-// migrateVersion1 returns the description of a filter in the present layout.
+func (d redisDescription) needsMigration() bool {
+	return d.version == 1 && d.stage == ready || d.stage == migrating
+}
+
+// A migration moves a filter to the present layout.
 //
-// Many calls can run it at once, and one can take over from another that died. The
-// description says that a migration is under way, and each shard moves in one step.
-func migrateVersion1(ctx context.Context, do RedisDo, d redisDescription) (redisDescription, error) {
-	for d.version == 1 && d.stage == ready || d.stage == migrating {
-		next, err := migrateOneStage(ctx, do, d)
-		if err != nil {
-			return d, err
+// Many can run at once, and one can take over from another that died. The description
+// says that a migration is under way, and each shard moves in one step. Every such step is
+// rehearsed first, so that a migration which cannot finish changes nothing.
+type migration struct {
+	do         RedisDo
+	allowsGaps bool // for a caller that will make the parts that are gone
+}
+
+// run returns the description of a filter in the present layout.
+func (m migration) run(ctx context.Context, d redisDescription) (redisDescription, error) {
+	for d.needsMigration() {
+		stageErr := m.runStage(ctx, d)
+		next, err := readDescription(ctx, m.do, d.name)
+		if err != nil || stageErr != nil && next == d {
+			return d, cmp.Or(stageErr, err)
 		}
-		if err := swapDescription(ctx, do, d, next); err != nil {
-			return d, err
-		}
-		d, err = readDescription(ctx, do, d.name)
-		if err != nil {
-			return d, err
-		}
+		d = next
 	}
 	if d.stage != ready {
-		return d, errorf(ErrLost, "%q was deleted while it was being opened; call CreateRedisFilter", d.name)
+		return d, errorf(ErrLost, "%q was deleted or is being mended; call CreateRedisFilter", d.name)
 	}
 	return d, nil
 }
 
-// migrateOneStage does the work of a stage, and returns the description of the next.
-func migrateOneStage(ctx context.Context, do RedisDo, d redisDescription) (redisDescription, error) {
+// What migrateScript is to do with a shard.
+const (
+	rehearse = "rehearse"
+	move     = "move"
+)
+
+// runStage does the work of a stage, and stores the description of the next.
+func (m migration) runStage(ctx context.Context, d redisDescription) error {
+	next := d
+	mode := move
 	if d.stage == migrating {
-		d.stage = ready
-		return d, inParallel(d.shards, func(i int) error { return migrateShard(ctx, do, d, i) })
+		next.stage = ready
+	} else {
+		token := newToken()
+		next = redisDescription{d.name, d.redisParameters, migrating, int(redisFormat.version), token, token}
+		mode = rehearse
 	}
-	// Look at a shard first. If the ACL hides the old keys, nothing must change.
-	if _, err := readVersion1Script.run(ctx, do, version1Keys(d.name, 0, d.shards)); err != nil {
-		return d, err
+	if err := inParallel(d.shards, func(i int) error { return m.shard(ctx, next, i, mode) }); err != nil {
+		return err
 	}
-	token := newToken()
-	return redisDescription{d.name, d.redisParameters, migrating, int(redisFormat.version), token, token}, nil
+	return swapDescription(ctx, m.do, d, next)
 }
 
-// migrateShard tries again if the earlier release rotates the shard meanwhile.
-func migrateShard(ctx context.Context, do RedisDo, d redisDescription, shard int) error {
+// shard looks at the old keys where the earlier release put them, and then runs the script
+// where the new ones belong. It tries again if the two see different things, as when the
+// earlier release rotates the shard meanwhile. If they always do, those are two servers.
+func (m migration) shard(ctx context.Context, d redisDescription, shard int, mode string) error {
 	old := version1Keys(d.name, shard, d.shards)
-	prefix := shardPrefix(d.name, shard)
-	for {
-		reply, err := readVersion1Script.run(ctx, do, old)
+	group := shardKeyGroup(d.name, shard)
+	const attempts, bytesPerState = 5, 512
+	for range attempts {
+		reply, err := readVersion1Script.run(ctx, m.do, old[0], old)
 		if err != nil {
 			return err
 		}
-		clock, sample, _ := strings.Cut(reply, " ")
+		seen, sample, _ := strings.Cut(reply, " ")
+		_, clock, _ := strings.Cut(seen, ":")
 		layout, room, from := d.version1Layout(old, clock, sample)
-		keys := append([]string{prefix.state(), old[0], old[1], old[2], old[3]}, from[0], prefix.layer(0, 0))
-		if len(from) > 1 {
-			keys = append(keys, from[1], prefix.layer(1, 0))
+		keys := append([]string{group.state()}, old...)
+		for side, key := range from {
+			keys = append(keys, key, group.layer(side, 0))
 		}
 		expectedSignature := signature(d.header.text(), d.header.size())
-		outcome, err := migrateScript.run(ctx, do, keys, clock, expectedSignature, d.creation, layout.text(), decimal(room))
-		switch {
-		case err != nil:
-			return err
-		case outcome == "lost":
+		gaps := strconv.FormatBool(m.allowsGaps)
+		bytes := decimal(int64(bytesPerState * d.shards))
+		outcome, err := migrateScript.run(ctx, m.do, group.home, keys, mode, gaps, bytes, seen, expectedSignature, d.creation, layout, decimal(room))
+		switch outcome {
+		case "changed":
+			continue
+		case "lost":
 			return partlyLost(d.name)
-		case outcome == "moved":
-			return nil
+		case "damaged":
+			return notAFilter(d.name)
 		}
+		return refusalIn(outcome, err)
 	}
+	return errorf(ErrIncompatible, "%q is in the first layout, and this client sends its shard %d to another server in the present one, as a ring may; "+
+		"fill a filter under another name, and remove this one with DeleteRedisFilter", d.name, shard)
 }
 
 // version1Layout returns a shard's layout and room, and the old keys of its current
-// value and of any older one that still counts.
-func (d redisDescription) version1Layout(old []string, clock, sample string) (l shardLayout, room int64, from []string) {
-	oneLayer := []redisLayer{{Hashes: d.header.hashes, Words: d.header.words}}
-	l = shardLayout{Creation: d.creation, Shards: d.shards, Current: redisGeneration{Layers: oneLayer}}
+// value and of any older one that still counts. A window that has lost its clock has no layout.
+func (d redisDescription) version1Layout(old []string, clock, sample string) (layout string, room int64, from []string) {
+	oneLayer := []redisLayer{layerWith(d.header)}
+	l := shardLayout{Creation: d.creation, Shards: d.shards, Current: redisGeneration{Layers: oneLayer}}
 	if d.window == 0 {
-		return l, noRoomLimit, old[:1]
+		return l.text(), noRoomLimit, old[:1]
 	}
 	var side, kept, wiped int64
 	fmt.Sscanf(clock, "%d,%d,%d,%d,%d,%d,%d", &l.Start, &l.Generation, &l.FormerStart, &l.GraceRotations, &side, &kept, &wiped)
 	current, older := old[1], old[2]
-	if side == 2 {
+	switch side {
+	case 1:
+	case 2:
 		current, older = older, current
+	default:
+		return "", 0, []string{current, older}
 	}
 	from = []string{current}
 	if kept == 1 && wiped == 0 { // a wipe began only once the older value had expired
@@ -120,13 +150,9 @@ func (d redisDescription) version1Layout(old []string, clock, sample string) (l 
 	// Version 1 counted no keys. A value has room until half its bits are set.
 	var sampleSet, sampleBits int64
 	fmt.Sscan(sample, &sampleSet, &sampleBits)
-	half := summary{d.header, d.header.bitSize() / 2}
-	l.Current.Capacity = half.count()
-	if 2*sampleSet < sampleBits {
-		held := summary{d.header, int64(float64(sampleSet) / float64(sampleBits) * float64(d.header.bitSize()))}
-		room = half.count() - held.count()
-	}
-	return l, room, from
+	l.Current.Capacity = sampled(d.header, 1, 2).count()
+	room = max(0, l.Current.Capacity-sampled(d.header, sampleSet, sampleBits).count())
+	return l.text(), room, from
 }
 
 // takeOverFromVersion1 starts again on a filter that the earlier release left
@@ -143,48 +169,72 @@ func (c *creation) takeOverFromVersion1(ctx context.Context, found redisDescript
 
 func deleteVersion1(ctx context.Context, do RedisDo, name string, shards int) error {
 	for i := shards - 1; i >= 0; i-- {
-		if _, err := deleteScript.run(ctx, do, version1Keys(name, i, shards)); err != nil {
+		old := version1Keys(name, i, shards)
+		if _, err := deleteScript.run(ctx, do, old[0], old); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-const luaVersion1Clock = `
-local function readClock(key)
-  local fields = redis.call('HMGET', key, 'start', 'generation', 'resume', 'doubt', 'side', 'kept', 'wiped')
+// luaVersion1 says how many of a shard's old keys exist and, after a colon, what its clock reads.
+const luaVersion1 = `
+local function look(plain, a, b, clock)
+  local count = string.format('%d:', redis.call('EXISTS', plain, a, b, clock))
+  local fields = redis.call('HMGET', clock, 'start', 'generation', 'resume', 'doubt', 'side', 'kept', 'wiped')
   for i = 1, 7 do
-    if not fields[i] then return '' end
+    if not fields[i] then return count end
   end
-  return table.concat(fields, ','), tonumber(fields[5])
+  return count .. table.concat(fields, ','), tonumber(fields[5])
 end
 `
 
-// readVersion1Script takes a shard's old keys. If it has a clock, it answers that,
-// and how many bits are set of how many at the start of the current value.
-var readVersion1Script = newScript(luaVersion1Clock + `
-local clock, side = readClock(KEYS[4])
-if side ~= 1 and side ~= 2 then return '' end
+// readVersion1Script takes a shard's old keys. It answers what it sees and, with a clock,
+// how many bits are set of how many at the start of the current value.
+var readVersion1Script = newScript(luaVersion1 + `
+local seen, side = look(unpack(KEYS))
+if side ~= 1 and side ~= 2 then return unlessReplica(seen) end
 local value = KEYS[1 + side]
 local size = math.min(redis.call('STRLEN', value), 1048576)
-return string.format('%s %d %d', clock, redis.call('BITCOUNT', value, '6', '1048575'), 8 * (size - 6))
+return unlessReplica(string.format('%s %d %d', seen, redis.call('BITCOUNT', value, '6', '1048575'), 8 * (size - 6)))
 `)
 
-// migrateScript takes the new state, the four old keys, and the old and new key of
-// each value to keep.
-var migrateScript = newScript(luaVersion1Clock + luaSetExpiry + `
-local clock, expectedSignature, creation, layout, room = unpack(ARGV)
-if redis.call('EXISTS', KEYS[1]) == 1 then return 'moved' end
-local clockNow, side = readClock(KEYS[5])
-if KEYS[6] ~= KEYS[2] and side ~= 1 and side ~= 2 then return 'lost' end
-if clockNow ~= clock then return 'rotated' end
+// migrateScript takes the new state, the four old keys, and the old and new key of each
+// value to keep. A rehearsal runs the same commands to no effect, so that it meets any
+// refusal. A move starts with commands that a full server allows, which then lets it finish.
+var migrateScript = newScript(luaVersion1 + luaAllocate + luaSetExpiry + `
+local mode, gaps, bytes, seen, expectedSignature, creation, layout, room = unpack(ARGV)
+local stateKey = KEYS[1]
+if redis.call('EXISTS', stateKey) == 1 then return unlessReplica('') end
+if look(unpack(KEYS, 2, 5)) ~= seen then return unlessReplica('changed') end
+local moves, whole, expiresIn = {}, layout ~= '', -1
 for i = 6, #KEYS, 2 do
-  local signature = redis.call('GETRANGE', KEYS[i], '0', '5') .. string.format('%d', redis.call('STRLEN', KEYS[i]))
-  if signature ~= expectedSignature then return 'lost' end
+  if redis.call('EXISTS', KEYS[i]) == 1 then
+    local signature = redis.call('GETRANGE', KEYS[i], '0', '5') .. string.format('%d', redis.call('STRLEN', KEYS[i]))
+    if signature ~= expectedSignature then return unlessReplica('damaged') end
+    moves[KEYS[i]] = KEYS[i + 1]
+    expiresIn = redis.call('PTTL', KEYS[i])
+  else
+    whole = false
+  end
 end
-for i = 6, #KEYS, 2 do redis.call('RENAME', KEYS[i], KEYS[i + 1]) end
+if not whole and gaps ~= 'true' then return unlessReplica('lost') end
+
+if mode == 'rehearse' then
+  local refused = refusal(bytes, '0')
+  if refused then return unlessReplica(refused) end
+  redis.call('UNLINK', stateKey)
+  setExpiry(stateKey, expiresIn)
+  redis.call('HSET', stateKey, 'id', creation)
+  redis.call('UNLINK', stateKey)
+  for from in pairs(moves) do redis.call('RENAME', from, from) end
+  return ''
+end
+for from, to in pairs(moves) do redis.call('RENAME', from, to) end
 redis.call('UNLINK', unpack(KEYS, 2, 5))
-redis.call('HSET', KEYS[1], 'id', creation, 'revision', creation, 'layout', layout, 'room', room)
-setExpiry(KEYS[1], redis.call('PTTL', KEYS[7]))
-return 'moved'
+if layout ~= '' then
+  redis.call('HSET', stateKey, 'id', creation, 'revision', creation, 'layout', layout, 'room', room)
+  setExpiry(stateKey, expiresIn)
+end
+return ''
 `)

@@ -13,39 +13,98 @@ import (
 	"github.com/bloomfilter/bloomfilter"
 )
 
+func startClusterNode(t *testing.T, others []*server) *server {
+	bus := freePort()
+	node := startServer(t, programs[0], "--cluster-enabled", "yes", "--cluster-port", fmt.Sprint(bus), "--cluster-node-timeout", "3000",
+		"--repl-diskless-sync-delay", "0", "--cluster-allow-replica-migration", "no")
+	check(t, node.Do(ctx, "CLUSTER", "SET-CONFIG-EPOCH", len(others)+1).Err())
+	host, port, _ := net.SplitHostPort(node.address)
+	for _, other := range others {
+		check(t, other.Do(ctx, "CLUSTER", "MEET", host, port, bus).Err())
+	}
+	return node
+}
+
+func (s *server) nodeID() string { return must(s.Do(ctx, "CLUSTER", "MYID").Text()) }
+
 func startCluster(t *testing.T) (nodes []*server, client *redis.ClusterClient) {
-	var addresses []string
 	for i := range 3 {
-		bus := freePort()
-		node := startServer(t, programs[0], "--cluster-enabled", "yes", "--cluster-port", fmt.Sprint(bus))
+		node := startClusterNode(t, nodes)
 		check(t, node.ClusterAddSlotsRange(ctx, i*16384/3, (i+1)*16384/3-1).Err())
-		check(t, node.Do(ctx, "CLUSTER", "SET-CONFIG-EPOCH", i+1).Err())
-		host, port, _ := net.SplitHostPort(node.address)
-		for _, earlier := range nodes {
-			check(t, earlier.Do(ctx, "CLUSTER", "MEET", host, port, bus).Err())
-		}
-		nodes, addresses = append(nodes, node), append(addresses, node.address)
+		nodes = append(nodes, node)
 	}
 	for _, node := range nodes {
 		eventually(t, "the cluster", func() bool { return strings.Contains(node.ClusterInfo(ctx).Val(), "cluster_state:ok") })
 	}
-	client = redis.NewClusterClient(&redis.ClusterOptions{Addrs: addresses})
+	return nodes, dialCluster(t, &redis.ClusterOptions{Addrs: []string{nodes[0].address}})
+}
+
+func dialCluster(t *testing.T, options *redis.ClusterOptions) *redis.ClusterClient {
+	client := redis.NewClusterClient(options)
 	t.Cleanup(func() { client.Close() })
-	return nodes, client
+	return client
+}
+
+func addClusterReplica(t *testing.T, nodes []*server, primary *server) *server {
+	replica := startClusterNode(t, nodes)
+	eventually(t, "the new node", func() bool { return replica.ClusterReplicate(ctx, primary.nodeID()).Err() == nil })
+	for _, node := range append(nodes, replica) {
+		eventually(t, "the replica", func() bool {
+			return strings.Contains(node.ClusterNodes(ctx).Val(), "slave "+primary.nodeID()) && strings.Contains(node.ClusterInfo(ctx).Val(), "cluster_state:ok")
+		})
+	}
+	eventually(t, "the replica's link", func() bool { return replica.info("master_link_status") == "up" })
+	return replica
+}
+
+// failOver makes a replica take over with no loss.
+func failOver(t *testing.T, primary, replica *server) {
+	eventually(t, "the replica's link", func() bool { return replica.info("master_link_status") == "up" })
+	check(t, replica.ClusterFailover(ctx).Err())
+	eventually(t, "the failover", func() bool { return replica.info("role") == "master" && primary.info("role") == "slave" })
+}
+
+func TestAClientThatMayReadReplicasMissesNoKeyAfterAFailover(t *testing.T) {
+	nodes, client := startCluster(t)
+	primary := nodes[nodes[0].ClusterKeySlot(ctx, "seen").Val()*3/16384]
+	replica := addClusterReplica(t, nodes, primary)
+	writer := create(t, goRedis(client), 1000, 1e-6)
+	reader := open(goRedis(dialCluster(t, &redis.ClusterOptions{Addrs: []string{primary.address}, ReadOnly: true})))
+	check(t, primary.ConfigSet(ctx, "masterauth", "wrong, so that it lags once it is demoted").Err())
+	check(t, primary.ConfigSet(ctx, "masteruser", "nobody").Err())
+	failOver(t, primary, replica)
+	check(t, writer.PutBatch(ctx, keyRange(0, 100), nil))
+	wantHeld(t, reader, keyRange(0, 100))
+}
+
+// A command that names a key which does not exist cannot run while its slot moves.
+func TestAValueWithNoStateWaitsForItsSlotToMove(t *testing.T) {
+	nodes, client := startCluster(t)
+	check(t, client.Set(ctx, "seen", fixture("mitz64.bin"), 0).Err())
+	f := open(goRedis(client))
+	slot := nodes[0].ClusterKeySlot(ctx, "seen").Val()
+	from, to := nodes[slot*3/16384], nodes[(slot*3/16384+1)%3]
+	check(t, to.Do(ctx, "CLUSTER", "SETSLOT", slot, "IMPORTING", from.nodeID()).Err())
+	check(t, from.Do(ctx, "CLUSTER", "SETSLOT", slot, "MIGRATING", to.nodeID()).Err())
+	if _, err := f.MightContain(ctx, "key-7"); !strings.Contains(fmt.Sprint(err), "TRYAGAIN") {
+		t.Errorf("got %v", err)
+	}
+	migrate(t, slot, from, to, nodes)
+	wantHeld(t, f, keyRange(0, 600))
 }
 
 // migrate moves a slot a key at a time, so that clients meet ASK, TRYAGAIN and MOVED.
 func migrate(t *testing.T, slot int64, from, to *server, all []*server) {
-	id := func(s *server) string { return must(s.Do(ctx, "CLUSTER", "MYID").Text()) }
-	check(t, to.Do(ctx, "CLUSTER", "SETSLOT", slot, "IMPORTING", id(from)).Err())
-	check(t, from.Do(ctx, "CLUSTER", "SETSLOT", slot, "MIGRATING", id(to)).Err())
+	check(t, to.Do(ctx, "CLUSTER", "SETSLOT", slot, "IMPORTING", from.nodeID()).Err())
+	check(t, from.Do(ctx, "CLUSTER", "SETSLOT", slot, "MIGRATING", to.nodeID()).Err())
 	host, port, _ := net.SplitHostPort(to.address)
-	for _, key := range from.ClusterGetKeysInSlot(ctx, int(slot), 100).Val() {
-		check(t, from.Migrate(ctx, host, port, key, 0, 5*time.Second).Err())
+	next := func() []string { return from.ClusterGetKeysInSlot(ctx, int(slot), 1).Val() }
+	for keys := next(); len(keys) > 0; keys = next() {
+		check(t, from.Migrate(ctx, host, port, keys[0], 0, 5*time.Second).Err())
 		time.Sleep(5 * time.Millisecond)
 	}
 	for _, node := range append([]*server{to}, all...) {
-		check(t, node.Do(ctx, "CLUSTER", "SETSLOT", slot, "NODE", id(to)).Err())
+		check(t, node.Do(ctx, "CLUSTER", "SETSLOT", slot, "NODE", to.nodeID()).Err())
 	}
 }
 

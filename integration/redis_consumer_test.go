@@ -70,6 +70,8 @@ type history struct {
 	processed map[string]int
 	failed    map[string]bool
 	errs      []error
+
+	keysWereLost bool
 }
 
 const goroutines = 1000
@@ -116,7 +118,7 @@ func (h *history) handle(c *consumer, id string) {
 // may be processed again only if its own call failed, or a rollback was reported.
 func (h *history) wantExact(events []string) {
 	h.t.Helper()
-	rolledBack := errors.Is(errors.Join(h.errs...), bloomfilter.ErrRolledBack)
+	rolledBack := h.keysWereLost || errors.Is(errors.Join(h.errs...), bloomfilter.ErrRolledBack)
 	dropped, repeated := 0, 0
 	for _, id := range events {
 		if h.processed[id] == 0 {

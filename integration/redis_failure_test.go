@@ -32,7 +32,7 @@ func everyCall(f *bloomfilter.RedisFilter, plain bool) []error {
 	return errs
 }
 
-func TestAnyLossIsErrLostUntilTheFilterIsDeleted(t *testing.T) {
+func TestAnyLossIsErrLostAndChangesNothing(t *testing.T) {
 	onEachServer(t, func(t *testing.T, s *server) {
 		do := s.connect()
 		for name, damage := range map[string]func(key string){
@@ -57,7 +57,7 @@ func TestAnyLossIsErrLostUntilTheFilterIsDeleted(t *testing.T) {
 					damage(key)
 					damaged := s.dump()
 					errs := append(everyCall(f, layout == "plain"), errorOf(bloomfilter.OpenRedisFilter(ctx, do, "seen")))
-					if len(damaged) > 1 {
+					if name != "deleted" && name != "flushed" { // which it would mend
 						errs = append(errs, createError(do, 500, options...))
 					}
 					for i, err := range errs {

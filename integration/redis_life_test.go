@@ -1,15 +1,16 @@
 package integration
 
 import (
-	"encoding/json"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/rueidis"
 	"github.com/bloomfilter/bloomfilter"
 )
 
@@ -55,6 +56,18 @@ func TestMiniredisRunsEveryCall(t *testing.T) {
 	}
 }
 
+func TestMiniredisRotatesAWindowBySetTime(t *testing.T) {
+	mini := miniredis.RunT(t)
+	f := create(t, dialGoRedis(t, &redis.Options{Addr: mini.Addr()}), 100, 1e-6, layouts["window"]...)
+	must(f.Put(ctx, "key-0"))
+	mini.FastForward(3 * time.Hour)
+	wantHeld(t, f, keyRange(0, 1))
+	mini.SetTime(time.Now().Add(3 * time.Hour))
+	if must(f.MightContain(ctx, "key-0")) {
+		t.Error("the key is still held")
+	}
+}
+
 // guidesRule returns the arguments of one of the guide's ACL rules.
 func guidesRule(user string) (command []any) {
 	rule := regexp.MustCompile(`(?s)ACL SETUSER ` + user + ` .*?\n(\n|` + "```)").Find(must(os.ReadFile("../docs/redis.md")))
@@ -89,11 +102,54 @@ func TestTheGuidesACLRulesAreEnoughAndNoWordIsSpare(t *testing.T) {
 		}
 		for _, word := range guidesRule("app") {
 			command, ok := strings.CutPrefix(word.(string), "+")
-			if ok && s.info("cmdstat_"+command) == "" {
+			if ok && s.info("cmdstat_"+command) == "" && !slices.Contains(clientsOwnCommands, command) {
 				t.Errorf("nothing needs %s", word)
 			}
 		}
 	})
+}
+
+var clientsOwnCommands = []string{"select", "ping", "asking", "readonly", "command", "client|tracking", "cluster|slots", "cluster|shards"}
+
+func TestTheGuidesACLRulesLetClientsConnectAsTheyCome(t *testing.T) {
+	single := startServer(t, programs[0])
+	nodes, _ := startCluster(t)
+	for _, s := range append(nodes, single) {
+		check(t, s.Do(ctx, guidesRule("app")...).Err())
+		check(t, s.Do(ctx, guidesRule("reader")...).Err())
+	}
+	dial := func(user string) map[string]bloomfilter.RedisDo {
+		withRueidis := func(address string, database int) bloomfilter.RedisDo {
+			client := must(rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{address}, Username: user, Password: "secret", SelectDB: database}))
+			t.Cleanup(client.Close)
+			return rueidisDo(client)
+		}
+		seeds := []string{nodes[0].address}
+		return map[string]bloomfilter.RedisDo{
+			"go-redis":           dialGoRedis(t, &redis.Options{Addr: single.address, Username: user, Password: "secret", DB: 2}),
+			"rueidis":            withRueidis(single.address, 3),
+			"go-redis cluster":   goRedis(dialCluster(t, &redis.ClusterOptions{Addrs: seeds, Username: user, Password: "secret"})),
+			"go-redis read-only": goRedis(dialCluster(t, &redis.ClusterOptions{Addrs: seeds, Username: user, Password: "secret", ReadOnly: true})),
+			"rueidis cluster":    withRueidis(nodes[0].address, 0),
+		}
+	}
+	readers := dial("reader")
+	for client, do := range dial("app") {
+		t.Run(client, func(t *testing.T) {
+			exercise(t, do, "app:seen", layouts["both"])
+			f, _, err := bloomfilter.CreateRedisFilter(ctx, do, "app:"+client, 100, 0.01)
+			check(t, err)
+			must(f.Put(ctx, "key-0"))
+			wantHeld(t, must(bloomfilter.OpenRedisFilter(ctx, readers[client], "app:"+client)), keyRange(0, 1))
+		})
+	}
+	for _, s := range append(nodes, single) {
+		for _, denial := range must(s.ACLLog(ctx, 100).Result()) {
+			if !strings.HasPrefix(denial.Object, "client") { // such as SETINFO, which clients can do without
+				t.Errorf("%s was denied %s", denial.Username, denial.Object)
+			}
+		}
+	}
 }
 
 func TestDeletingClearsWhateverIsLeftOfAFilter(t *testing.T) {
@@ -115,7 +171,6 @@ func TestDeletingClearsWhateverIsLeftOfAFilter(t *testing.T) {
 	}
 	create(t, do, 1000, 0.01, bloomfilter.WithShards(40))
 	s.Del(ctx, "seen")
-	wantError(t, createError(do, 1000, bloomfilter.WithShards(40)), bloomfilter.ErrLost, "DeleteRedisFilter")
 	check(t, bloomfilter.DeleteRedisFilter(ctx, do, "seen"))
 	s.wantEmpty("40 shards")
 }
@@ -176,134 +231,4 @@ func TestExpiryCoversEveryKeyAndThoseMadeLater(t *testing.T) {
 		must(f.Put(ctx, "a"))
 		wantAllToExpire("set again", 3*time.Hour)
 	})
-}
-
-func TestWhatCannotFitIsRefusedBeforehand(t *testing.T) {
-	for _, policy := range []string{"noeviction", "allkeys-lru"} {
-		onEachServer(t, func(t *testing.T, s *server) {
-			do := s.connect()
-			for _, options := range layouts {
-				wantError(t, createError(do, 40e6, options...), bloomfilter.ErrTooLarge, "maxmemory")
-				s.wantEmpty("a refused creation")
-			}
-			f := create(t, do, 13e6, 0.01)
-			check(t, f.PutBatch(ctx, keyRange(0, 100), nil))
-			wantError(t, f.Replace(ctx, localFilter(13e6, nil)), bloomfilter.ErrTooLarge, "maxmemory")
-			wantHeld(t, f, keyRange(0, 100))
-			check(t, f.Replace(ctx, localFilter(1e6, nil)))
-		}, "--maxmemory", "32mb", "--maxmemory-policy", policy)
-	}
-}
-
-// loadDump loads a golden file of keys, each of which one release wrote.
-func (s *server) loadDump(name string) {
-	var golden struct {
-		Strings map[string][]byte
-		Hashes  map[string]map[string]string
-	}
-	check(s.t, json.Unmarshal(must(os.ReadFile("../testdata/"+name)), &golden))
-	s.FlushAll(ctx)
-	for key, value := range golden.Strings {
-		s.Set(ctx, key, value, 0)
-	}
-	for key, fields := range golden.Hashes {
-		s.HSet(ctx, key, fields)
-	}
-}
-
-const century = 100 * 365 * 24 * time.Hour
-
-// goldenFilters are those in each dump. They are for 100 keys at 0.001, and hold
-// key-0 to key-99. With a window, the first 50 are in the older generation.
-var goldenFilters = map[string][]bloomfilter.Option{
-	"plain":        nil,
-	"shards":       {bloomfilter.WithShards(3)},
-	"{app}:shards": {bloomfilter.WithShards(2)},
-	"window":       {bloomfilter.WithWindow(century)},
-	"both":         {bloomfilter.WithShards(2), bloomfilter.WithWindow(century)},
-}
-
-func TestEveryVersionOpensWithEveryKeyAndCarriesOn(t *testing.T) {
-	onEachServer(t, func(t *testing.T, s *server) {
-		s.loadDump("redis_layout_v1.json")
-		wantHeld(t, open(s.connect()), keyRange(0, 40))
-
-		for _, dump := range []string{"redis_dump_v1.json", "redis_dump_v2.json"} {
-			s.loadDump(dump)
-			filters := map[string]*bloomfilter.RedisFilter{}
-			for name, options := range goldenFilters {
-				racers := make([]*bloomfilter.RedisFilter, 6)
-				together(len(racers), func(i int) {
-					if i%2 == 0 {
-						racers[i] = must(bloomfilter.OpenRedisFilter(ctx, s.connect(), name))
-						return
-					}
-					f, created, err := bloomfilter.CreateRedisFilter(ctx, s.connect(), name, 100, 0.001, options...)
-					if err != nil || created {
-						t.Errorf("%s in %s: created is %v, with error %v", name, dump, created, err)
-					}
-					racers[i] = f
-				})
-				for _, f := range racers {
-					wantHeld(t, f, keyRange(0, 100))
-				}
-				filters[name] = racers[0]
-			}
-			if old := s.Keys(ctx, "*/*").Val(); len(old) > 0 {
-				t.Errorf("%v is left of version 1", old)
-			}
-			for _, name := range []string{"window", "both"} {
-				check(t, filters[name].PutBatch(ctx, keyRange(100, 2000), nil))
-			}
-			s.moveClocks(century)
-			for _, name := range []string{"window", "both"} {
-				wantHeld(t, filters[name], keyRange(50, 2000))
-				if held, rate := countHeld(t, filters[name], keyRange(0, 50)), must(filters[name].Stats(ctx)).EstimatedFPP; held > 1 || rate > 0.002 {
-					t.Errorf("%s in %s: %d old keys are held, at a rate of %v", name, dump, held, rate)
-				}
-			}
-		}
-	})
-}
-
-func TestAMigrationThatDiesIsFinishedOrDeleted(t *testing.T) {
-	s := startServer(t, programs[0])
-	do, dying := s.connect(), s.hooked()
-	for name := range goldenFilters {
-		for at, err := 0, errRefused; err != nil; at++ {
-			s.loadDump("redis_dump_v1.json")
-			dying.dieAt(at)
-			_, err = bloomfilter.OpenRedisFilter(ctx, dying.do, name)
-			halfway := s.dump()
-			wantHeld(t, must(bloomfilter.OpenRedisFilter(ctx, do, name)), keyRange(0, 100))
-			s.restore(halfway)
-			for name := range goldenFilters {
-				check(t, bloomfilter.DeleteRedisFilter(ctx, do, name))
-			}
-			s.wantEmpty("deleting")
-		}
-	}
-}
-
-func TestADamagedVersion1FilterIsLostUntilItIsDeleted(t *testing.T) {
-	s := startServer(t, programs[0])
-	do := s.connect()
-	for key, name := range map[string]string{"{shards:1}:1/3": "shards", "{both}:0/2:clock": "both", "{window}:0/1:a": "window"} {
-		s.loadDump("redis_dump_v1.json")
-		if s.Del(ctx, key).Val() != 1 {
-			t.Fatalf("the dump has no %s", key)
-		}
-		wantError(t, errorOf(bloomfilter.OpenRedisFilter(ctx, do, name)), bloomfilter.ErrLost)
-		for name := range goldenFilters {
-			check(t, bloomfilter.DeleteRedisFilter(ctx, do, name))
-		}
-		s.wantEmpty("deleting without " + key)
-	}
-
-	s.loadDump("redis_dump_v1.json")
-	s.Set(ctx, "shards", strings.Replace(s.Get(ctx, "shards").Val(), "true", "false", 1), 0)
-	_, created, err := bloomfilter.CreateRedisFilter(ctx, do, "shards", 100, 0.001, goldenFilters["shards"]...)
-	if err != nil || !created || len(s.Keys(ctx, "{shards*").Val()) > 0 {
-		t.Errorf("an unfinished filter: created is %v, with error %v and keys %v", created, err, s.keys())
-	}
 }

@@ -67,7 +67,7 @@ func (p *proxy) drops(reply []byte) bool {
 	return left > 0 && storedReply.Match(reply) && p.toDrop.CompareAndSwap(left, left-1)
 }
 
-var storedReply = regexp.MustCompile(`= \d+ \+`)
+var storedReply = regexp.MustCompile(`= \d+ \d+ \+`)
 
 func (p *proxy) killConnections() {
 	p.mu.Lock()

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,7 +18,7 @@ import (
 
 func follow(ctx context.Context, do bloomfilter.RedisDo, local *bloomfilter.BloomFilter, every time.Duration) {
 	var remote *bloomfilter.RedisFilter
-	for ; ctx.Err() == nil; time.Sleep(every) {
+	for {
 		var err error
 		if remote == nil {
 			remote, err = bloomfilter.OpenRedisFilter(ctx, do, "blocklist")
@@ -25,11 +26,52 @@ func follow(ctx context.Context, do bloomfilter.RedisDo, local *bloomfilter.Bloo
 		if err == nil {
 			_, err = remote.Refresh(ctx, local)
 		}
-		if err != nil {
+		if err != nil && ctx.Err() == nil {
 			log.Print(err) // local still has the last good publication
 			remote = nil
 		}
+		select {
+		case <-time.After(every):
+		case <-ctx.Done():
+			return
+		}
 	}
+}
+
+func TestFollowStopsWithItsContext(t *testing.T) {
+	s := startServer(t, programs[0])
+	s.Set(ctx, "blocklist", fixture("mitz64.bin"), 0)
+	ctx, stop := context.WithCancel(ctx)
+	local := localFilter(1, nil)
+	var stopped atomic.Bool
+	go func() {
+		follow(ctx, s.connect(), local, time.Hour)
+		stopped.Store(true)
+	}()
+	eventually(t, "the first refresh", func() bool { return local.MightContain("key-7") })
+	stop()
+	eventually(t, "follow to stop", stopped.Load)
+}
+
+func TestAValueThatJavaRenewsOutlivesItsStateWithNoError(t *testing.T) {
+	onEachServer(t, func(t *testing.T, s *server) {
+		s.Set(ctx, "seen", fixture("mitz64.bin"), 300*time.Millisecond)
+		writer, idleWriter := open(s.connect()), open(s.connect())
+		must(writer.Put(ctx, "a"))
+		must(idleWriter.Put(ctx, "b"))
+		reader := open(s.connect())
+		s.Set(ctx, "seen", fixture("mitz64.bin"), time.Hour)
+		eventually(t, "the state to expire", func() bool { return len(s.keys()) == 1 })
+
+		must(writer.Put(ctx, "key-600"))
+		older := s.dump()
+		for _, f := range []*bloomfilter.RedisFilter{idleWriter, reader, writer} {
+			wantHeld(t, f, keyRange(0, 601))
+		}
+		must(idleWriter.Put(ctx, "lost"))
+		s.restore(older)
+		wantRolledBack(t, idleWriter, true)
+	})
 }
 
 func TestReplicasFollowWhatGuavaPublishes(t *testing.T) {

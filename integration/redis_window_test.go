@@ -87,19 +87,34 @@ func TestAWindowPastItsCapStoresEveryKeyAndSaysSo(t *testing.T) {
 		t.Errorf("a generation has %d bytes, or the last keys got no answer", bytes)
 	}
 
-	capped[0] = bloomfilter.WithMaxBytes(100 * maxBytes) // as the error advises
+	capped[0] = bloomfilter.WithMaxBytes(100 * maxBytes)
 	create(t, s.connect(), 1000, 0.01, capped...)
-	check(t, f.PutBatch(ctx, keyRange(10000, 20000), nil))
-	wantHeld(t, f, keyRange(0, 20000))
+	for window := range 2 { // the overfilled layer answers in its own window and the next
+		wantError(t, f.PutBatch(ctx, keyRange(10000*window, 10000*window+20000), nil), bloomfilter.ErrOverCapacity, "window has passed")
+		if stats := must(f.Stats(ctx)); stats.Bytes < maxBytes || stats.EstimatedFPP < 0.01 {
+			t.Errorf("it has not grown, or holds its rate: %+v", stats)
+		}
+		create(t, s.connect(), 1000, 0.01, capped...)
+		s.moveClocks(time.Hour)
+	}
+	check(t, f.PutBatch(ctx, keyRange(-100, 0), nil))
 }
 
-func TestAWindowDoesNotGrowPastTheServersMemory(t *testing.T) {
-	s := startServer(t, programs[0], "--maxmemory", "14mb")
-	f := create(t, s.connect(), 2e6, 0.01, layouts["window"]...)
-	s.HSet(ctx, s.Keys(ctx, "*state").Val()[0], "room", 1) // as if it had taken nearly all its keys
-	wantError(t, f.PutBatch(ctx, keyRange(0, 10), nil), bloomfilter.ErrOverCapacity)
-	wantHeld(t, f, keyRange(0, 10))
-	check(t, s.Set(ctx, "another writer", "", 0).Err())
+func TestAHigherCapEndsTheErrorOfAWindowThatIsBarelyOverfilled(t *testing.T) {
+	s := startServer(t, programs[0])
+	for _, rotations := range []time.Duration{0, 1} {
+		s.FlushAll(ctx)
+		f := create(t, s.connect(), 1000, 0.01, bloomfilter.WithWindow(time.Hour), bloomfilter.WithMaxBytes(20000))
+		for key := 0; errorOf(f.Put(ctx, key)) == nil; {
+			key++
+		}
+		s.moveClocks(rotations * time.Hour)
+		create(t, s.connect(), 1000, 0.01, bloomfilter.WithWindow(time.Hour), bloomfilter.WithMaxBytes(2e6))
+		check(t, f.PutBatch(ctx, keyRange(0, 10000), nil))
+		if rate := must(f.Stats(ctx)).EstimatedFPP; rate > 0.01 {
+			t.Errorf("the rate is %v", rate)
+		}
+	}
 }
 
 func TestAWindowRemembersForOneAndForgetsWithinTwo(t *testing.T) {
