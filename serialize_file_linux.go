@@ -26,7 +26,7 @@ func copyAttributes(from, to string) error {
 		return err
 	}
 	if have[aclAttribute] != "" && want[aclAttribute] == "" { // it came from the folder's default ACL
-		if err := syscall.Removexattr(to, aclAttribute); err != nil {
+		if err := untilUninterrupted(func() error { return syscall.Removexattr(to, aclAttribute) }); err != nil {
 			return fmt.Errorf("removing %s: %w", aclAttribute, err)
 		}
 	}
@@ -41,7 +41,7 @@ func copyAttributes(from, to string) error {
 		names = append(slices.Delete(names, i, i+1), aclAttribute)
 	}
 	for _, name := range names {
-		if err := syscall.Setxattr(to, name, []byte(want[name]), 0); err != nil {
+		if err := untilUninterrupted(func() error { return syscall.Setxattr(to, name, []byte(want[name]), 0) }); err != nil {
 			return fmt.Errorf("setting %s: %w", name, err)
 		}
 	}
@@ -50,7 +50,11 @@ func copyAttributes(from, to string) error {
 
 func readAttributes(path string) (map[string]string, error) {
 	buffer := make([]byte, maxAttributeSize)
-	size, err := syscall.Listxattr(path, buffer)
+	var size int
+	err := untilUninterrupted(func() (err error) {
+		size, err = syscall.Listxattr(path, buffer)
+		return err
+	})
 	if err == syscall.ENOTSUP {
 		return nil, nil
 	}
@@ -62,11 +66,23 @@ func readAttributes(path string) (map[string]string, error) {
 		if name == "" || contentAttributes[name] {
 			continue
 		}
-		size, err := syscall.Getxattr(path, name, buffer)
+		err := untilUninterrupted(func() (err error) {
+			size, err = syscall.Getxattr(path, name, buffer)
+			return err
+		})
 		if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", name, err)
 		}
 		attributes[name] = string(buffer[:size])
 	}
 	return attributes, nil
+}
+
+// untilUninterrupted repeats a system call that a signal cut short, as can happen on FUSE and SMB.
+func untilUninterrupted(call func() error) error {
+	for {
+		if err := call(); err != syscall.EINTR {
+			return err
+		}
+	}
 }

@@ -67,17 +67,20 @@ func (d *deduper) run(ctx context.Context, c console, operands []string) error {
 	if err := d.loadState(ctx, c, paths, seen); err != nil {
 		return err
 	}
-	running, stop := untilSignal(ctx)
+	// A signal ends the input, and nothing else: what was read is printed, and then saved.
+	running, stop := d.state.untilSignal(ctx)
 	defer stop()
-	context.AfterFunc(running, stop) // so that a second signal ends the program at once
-	allWritten, err := d.printFirstLines(running, c, paths, seen)
+	defer reportBrokenPipes()()
+	c.stop = running.Done()
+	ctx = context.WithoutCancel(ctx)
+	allWritten, err := d.printFirstLines(ctx, c, paths, seen)
 	if !allWritten {
 		return fmt.Errorf("%w; %s is unchanged, so the next run will print this one's lines again", err, d.state.path)
 	}
-	if running.Err() != nil {
+	if errors.Is(err, errStopped) {
 		err = errors.New("interrupted; the state has every line that was printed")
 	}
-	return cmp.Or(replace(context.WithoutCancel(ctx), d.state.path, seen.WriteTo), err)
+	return cmp.Or(replace(ctx, d.state.path, seen.WriteTo), err)
 }
 
 func (d *deduper) newFilter() (growingFilter, error) {
@@ -115,14 +118,12 @@ func (d *deduper) loadState(ctx context.Context, c console, paths []string, seen
 func (d *deduper) printFirstLines(ctx context.Context, c console, paths []string, seen growingFilter) (allWritten bool, err error) {
 	d.keys.passesLines = true
 	d.keys.anyBytes = true
-	d.keys.wholeLines = d.keys.wholeLines || !d.keys.namesAPart()
 	funnel := d.funnel.orUTF8()
 	prepare := func(b *block) error {
 		err := b.encodeKeys(funnel)
 		b.hashKeys()
 		return err
 	}
-	out := lineWriter{out: c.out}
 	allWritten = true
 	err = d.keys.stream(ctx, c, paths, prepare, func(b *block) error {
 		if err := seen.PutIfAbsentBatch(b.digests, b.found); err != nil {
@@ -130,7 +131,7 @@ func (d *deduper) printFirstLines(ctx context.Context, c console, paths []string
 			return err
 		}
 		b.selectLines(true, true)
-		err := out.write(b.output)
+		err := writeLines(c.out, b.output)
 		allWritten = err == nil
 		return err
 	})

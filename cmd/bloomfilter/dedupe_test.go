@@ -76,3 +76,15 @@ func TestDedupeForgetsAfterTwoWindows(t *testing.T) {
 		wantContent(t, dedupe("1h")+dedupe("1h"), "a\n")
 	})
 }
+
+func TestDedupeTakesATablesRowsWhole(t *testing.T) {
+	for name, separator := range map[string]string{"comma.csv": ",", "semicolon.csv": ";", "k.tsv": "\t"} {
+		rows := strings.ReplaceAll("id|note|n\n1|\"Dear\nAl\nbye\"|1\n2|\"Dear\nAl\nbye\"|1\n", "|", separator)
+		wantContent(t, invoke("", "dedupe", namedFile(t, name, rows+rows)).want(t, 0).out, rows)
+	}
+	invoke("", "dedupe", namedFile(t, "k.csv", "1,\"Dear\n2,b\n")).want(t, 2, "never closed", "-whole-lines")
+}
+
+func TestTheLastLineIsEnded(t *testing.T) {
+	wantContent(t, invoke("a\nb", "dedupe").out, "a\nb\n")
+}

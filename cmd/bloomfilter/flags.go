@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"math"
 	"regexp"
 	"slices"
@@ -31,6 +32,27 @@ func parseAnywhere(flags *flag.FlagSet, args []string) (operands []string, err e
 		operands = append(operands, flags.Arg(0))
 		args = flags.Args()[1:]
 	}
+}
+
+// eachOnce returns a silent set of the same flags, which refuses one that is given twice.
+func eachOnce(flags *flag.FlagSet) *flag.FlagSet {
+	once := flag.NewFlagSet(flags.Name(), flag.ContinueOnError)
+	once.SetOutput(io.Discard)
+	flags.VisitAll(func(f *flag.Flag) {
+		declare := once.Func
+		if value, ok := f.Value.(interface{ IsBoolFlag() bool }); ok && value.IsBoolFlag() {
+			declare = once.BoolFunc
+		}
+		given := false
+		declare(f.Name, f.Usage, func(text string) error {
+			if given {
+				return errors.New("the flag is given twice, and takes one value")
+			}
+			given = true
+			return flags.Set(f.Name, text)
+		})
+	})
+	return once
 }
 
 // countVar declares a flag for a whole number, which is -1 unless it is given.

@@ -29,7 +29,7 @@ func (c console) open(path, activity string) (*input, error) {
 	in := &input{name: "standard input", unnamed: true, close: func() error { return nil }}
 	r := c.in
 	if path != "-" {
-		file, err := os.Open(path)
+		file, err := c.openFile(path)
 		if err != nil {
 			return nil, err
 		}
@@ -37,11 +37,16 @@ func (c console) open(path, activity string) (*input, error) {
 		r = file
 	}
 	size := int64(-1)
+	source := r
 	if file, info := wholeRegularFile(r); file != nil {
 		in.regular = file
 		in.info = info
 		size = info.Size()
 		r = io.NewSectionReader(file, 0, size) // so that standard input can be read twice
+	}
+	r = failsIfCut(r, source)
+	if c.stop != nil {
+		r = in.untilStopped(c.stop, r)
 	}
 	in.Reader = bufio.NewReaderSize(io.TeeReader(r, c.progress.meter(activity, size)), 64<<10)
 	if err := in.decompress(); err != nil {
@@ -62,6 +67,32 @@ func wholeRegularFile(r io.Reader) (*os.File, fs.FileInfo) {
 		return nil, nil
 	}
 	return file, info
+}
+
+// failsIfCut returns a reader that does not take the end of a regular file for a true
+// one if the file has become shorter.
+func failsIfCut(r io.Reader, file any) io.Reader {
+	opened := statOf(file)
+	if opened == nil || !opened.Mode().IsRegular() {
+		return r
+	}
+	section, _ := r.(*io.SectionReader)
+	return readerFunc(func(data []byte) (int, error) {
+		n, err := r.Read(data)
+		if err != io.EOF {
+			return n, err
+		}
+		endedEarly := section != nil && position(section) < section.Size() // even if it has grown again since
+		if now := statOf(file); endedEarly || now == nil || now.Size() < opened.Size() {
+			return n, errChanged
+		}
+		return n, err
+	})
+}
+
+func position(section *io.SectionReader) int64 {
+	offset, _ := section.Seek(0, io.SeekCurrent) // which cannot fail
+	return offset
 }
 
 // otherCompression is what the command can name, but not read. In a mark, ? is any byte.
@@ -127,7 +158,7 @@ const gzipMark = "\x1f\x8b"
 
 func gunzip(r io.Reader) (io.Reader, error) {
 	explain := func(err error) error {
-		if err == nil || err == io.EOF {
+		if err == nil || err == io.EOF || err == errStopped {
 			return err
 		}
 		return fmt.Errorf("its gzip data is incomplete or damaged: %w", err)

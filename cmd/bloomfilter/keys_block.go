@@ -29,8 +29,10 @@ type block struct {
 	unnamed   bool // whether it may be from a table, for all that its name says
 
 	// A table's reader fills in records. For any other input, split does.
-	isSplit bool
-	records []record
+	isSplit     bool
+	records     []record
+	hasRows     bool // whether it has more than comments and blank lines
+	sawKeyPlace bool // whether it has the header with the column, or a row with the field
 
 	keys    [][]byte // as Java would hash them: one for each record that has a key
 	encoded []byte   // what keys points into, unless that is data
@@ -49,6 +51,8 @@ func (k *keyFormat) newBlock(in *input, firstLine int) *block {
 	b.firstLine = firstLine
 	b.isLast = false
 	b.isSplit = false
+	b.hasRows = false
+	b.sawKeyPlace = false
 	b.data = b.data[:0]
 	b.records = b.records[:0]
 	return b
@@ -64,8 +68,8 @@ func (b *block) release() {
 
 // makeRoomForRecords saves growing them step by step, which doubles the time for a
 // small file.
-func (b *block) makeRoomForRecords() {
-	lines := bytes.Count(b.data, []byte("\n")) + 1
+func (b *block) makeRoomForRecords(text []byte) {
+	lines := bytes.Count(text, []byte("\n")) + 1
 	b.records = slices.Grow(b.records, lines)
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"unicode/utf8"
@@ -15,10 +16,15 @@ func (b *block) encodeKeys(f *funnel) error {
 	b.keys = slices.Grow(b.keys[:0], len(b.records))
 	b.found = b.found[:0]
 	b.encoded = b.encoded[:0]
+	dashIsNoKey := b.format.passesLines && !f.isText && f.name != "hex" // as a log writes a missing number
 	var sink bloomfilter.Sink
 	for i := range b.records {
 		r := &b.records[i]
 		if r.key == nil {
+			continue
+		}
+		if dashIsNoKey && string(bytes.TrimSpace(r.key)) == "-" {
+			r.key = nil
 			continue
 		}
 		if checksUTF8 && !utf8.Valid(r.key) {

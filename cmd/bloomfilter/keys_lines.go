@@ -2,12 +2,9 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"unicode/utf8"
 )
-
-func tooLong(limit int) error { return fmt.Errorf("the line is longer than %d bytes", limit) }
 
 // cutLine returns the first line with its ending, and what follows.
 func cutLine(data []byte) (line, rest []byte) {
@@ -36,6 +33,8 @@ func withoutEnding(line []byte) []byte {
 	return line
 }
 
+func contentOf(line []byte) []byte { return withoutEnding(withoutMark(line)) }
+
 func (k *keyFormat) isComment(line []byte) bool {
 	return k.comment != "" && bytes.HasPrefix(line, []byte(k.comment))
 }
@@ -54,46 +53,50 @@ func (b *block) split() error {
 		return nil
 	}
 	b.isSplit = true
-	k := b.format
-	needsChecks := !k.anyBytes && (bytes.IndexByte(b.data, 0) >= 0 || bytes.IndexByte(b.data, '\r') >= 0 || len(b.data) > maxKeySize)
-	refusesQuotes := b.unnamed && !k.wholeLines && k.field == 0
-	b.makeRoomForRecords()
+	needsChecks := b.mayBreakARule()
+	b.makeRoomForRecords(b.data)
 	rest := b.data
 	for line := b.firstLine; len(rest) > 0; line++ {
 		var text []byte
 		text, rest = cutLine(rest)
-		key, err := k.keyOfLine(withoutEnding(withoutMark(text)))
+		key, err := b.keyOfLine(contentOf(text), needsChecks)
 		if err != nil {
 			return lineError{b.name, line, err}
-		}
-		if needsChecks {
-			if err := checkText(key); err != nil {
-				return lineError{b.name, line, err}
-			}
-		}
-		if refusesQuotes && len(key) > 1 && key[0] == '"' && key[len(key)-1] == '"' {
-			return lineError{b.name, line, errQuotedLine}
 		}
 		b.records = append(b.records, record{text: text, key: key, line: line})
 	}
 	return nil
 }
 
-var errQuotedLine = errors.New("the line is in quotes, as in a CSV file; add -field 1 to take them off, or -whole-lines if they are part of the key")
+// mayBreakARule spares the usual block the checks of each line.
+func (b *block) mayBreakARule() bool {
+	for _, suspect := range []byte("\x00\r\t\"") {
+		if bytes.IndexByte(b.data, suspect) >= 0 {
+			return true
+		}
+	}
+	return len(b.data) > maxKeySize || b.format.comment != "" && bytes.Contains(b.data, []byte(b.format.comment))
+}
 
 // keyOfLine returns nil for a line that has no key.
-func (k *keyFormat) keyOfLine(line []byte) ([]byte, error) {
+func (b *block) keyOfLine(line []byte, needsChecks bool) ([]byte, error) {
+	k := b.format
 	if k.isComment(line) || k.isBlank(line) {
 		return nil, nil
 	}
-	if !k.splitsOnBlanks() {
-		return line, nil
+	b.hasRows = true
+	key := line
+	if k.splitsOnBlanks() {
+		key = nthWord(line, k.field)
 	}
-	field := nthWord(line, k.field)
-	if field == nil && !k.passesLines {
+	if key == nil && !k.passesLines {
 		return nil, fmt.Errorf("the line has fewer than %d fields; if it is a comment, add -comment", k.field)
 	}
-	return field, nil
+	b.sawKeyPlace = b.sawKeyPlace || key != nil
+	if !needsChecks {
+		return key, nil
+	}
+	return key, b.checkLine(line, key)
 }
 
 // nthWord returns one of the fields between spaces and tabs, counting from 1, or nil.
@@ -112,17 +115,4 @@ func nthWord(line []byte, n int) []byte {
 		}
 	}
 	return line[start:end]
-}
-
-// checkText refuses what may be valid UTF-8, but shows that a file is not lines of it.
-func checkText(text []byte) error {
-	switch {
-	case len(text) > maxKeySize:
-		return tooLong(maxKeySize)
-	case bytes.IndexByte(text, 0) >= 0:
-		return errors.New("the line has a NUL byte, as UTF-16 text and binary files do; save it as UTF-8, or use -funnel hex for binary keys")
-	case bytes.IndexByte(text, '\r') >= 0:
-		return errors.New("the line has a carriage return inside it; end lines with LF or CRLF")
-	}
-	return nil
 }

@@ -17,33 +17,40 @@ type keyReader struct {
 
 // read hands each block to emit before it waits for more input.
 func (r *keyReader) read(in *input, emit func(*block) error) error {
-	if err := r.check(); err != nil {
+	if err := r.check(in.name); err != nil {
 		return err
 	}
-	if !r.isTable(in.name) {
-		return r.readLines(in, emit)
+	held := holdback{keyFormat: r.keyFormat, emit: emit, isOver: !r.namesAPart()}
+	parse := held.splitUntilOver
+	var t *table
+	if r.isTable(in.name) {
+		t = newTable(r, in.name)
+		parse = t.parse
 	}
-	t := newTable(r, in.name)
 	err := r.readLines(in, func(b *block) error {
-		parseErr := t.parse(b)
-		return cmp.Or(emit(b), parseErr) // the rows before a bad one still count
+		parseErr := parse(b)
+		return cmp.Or(held.pass(b, parseErr), parseErr) // the rows before a bad one still count
 	})
-	if err != nil {
+	if err != nil || held.isOver {
 		return err
 	}
-	return t.checkEnd()
+	if r.column != "" {
+		return fmt.Errorf("%s: %w", in.name, t.noHeader())
+	}
+	return fmt.Errorf("%s: %w", in.name, held.noField())
 }
 
+// readLines cuts the input into blocks of whole lines.
 func (k *keyFormat) readLines(in *input, emit func(*block) error) error {
 	b := k.newBlock(in, 1)
 	for {
 		start := len(b.data)
 		b.data = slices.Grow(b.data, 1)
-		n, err := in.Read(b.data[start:cap(b.data)])
+		n, err := in.Read(b.data[start:min(cap(b.data), start+blockSize)])
 		b.data = b.data[:start+n]
 		if err == io.EOF {
 			b.isLast = true
-			return emit(b)
+			return emitText(b, emit)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", in.name, err)
@@ -51,7 +58,7 @@ func (k *keyFormat) readLines(in *input, emit func(*block) error) error {
 		lastNewline := bytes.LastIndexByte(b.data[start:], '\n')
 		if lastNewline < 0 {
 			if len(b.data) > k.maxLine()+len(byteOrderMark+"\r") {
-				return lineError{in.name, b.firstLine, tooLong(k.maxLine())}
+				return lineError{in.name, b.firstLine, cmp.Or(checkLineForm(b.data, b.firstLine), tooLong(k.maxLine()))}
 			}
 			continue
 		}
@@ -59,11 +66,31 @@ func (k *keyFormat) readLines(in *input, emit func(*block) error) error {
 		next := k.newBlock(in, b.firstLine+bytes.Count(b.data, []byte("\n")))
 		next.data = append(next.data, b.data[end:]...)
 		b.data = b.data[:end]
-		if err := emit(b); err != nil {
+		if err := emitText(b, emit); err != nil {
 			return err
 		}
 		b = next
 	}
+}
+
+// emitText emits a block as far as the first line that checkLineForm refuses.
+func emitText(b *block, emit func(*block) error) error {
+	needsChecks := b.firstLine == 1 || b.isLast || bytes.IndexByte(b.data, 0) >= 0
+	if !needsChecks {
+		return emit(b)
+	}
+	number, size := b.firstLine, 0
+	for line := range bytes.Lines(b.data) {
+		if cause := checkLineForm(line, number); cause != nil {
+			err := lineError{b.name, number, cause}
+			b.data = b.data[:size]
+			b.isLast = false
+			return cmp.Or(emit(b), error(err))
+		}
+		number++
+		size += len(line)
+	}
+	return emit(b)
 }
 
 func (r *keyReader) readFile(c console, path, activity string, emit func(*block) error) error {

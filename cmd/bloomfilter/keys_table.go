@@ -5,330 +5,246 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
 )
 
-// maxTitleRows may come before a header. Further down, a match is more likely a value.
-const maxTitleRows = 100
-
-// separatorOf returns 0 unless a file is named as a table.
-func separatorOf(name string) rune {
-	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz")) {
-	case ".csv":
-		return ','
-	case ".tsv":
-		return '\t'
-	}
-	return 0
-}
-
-// A table picks the key out of each row of a CSV or TSV file. That is the field
-// under -column, the one that -field counts to, or else the only one.
+// A table picks the key out of each row of a CSV or TSV file. That is the cell under
+// -column, the one that -field counts to, or else the only one. For dedupe it can be the row.
 type table struct {
 	*keyReader
+	dialect
 	fileName string
-	splitter fieldSplitter
-	line     int    // of the row in hand
+	line     int // of the row in hand
+
 	unparsed []byte // a row whose quote is still open
+	scanned  int    // how much of it is known to end inside quotes
 
-	titles      int
-	widestTitle []string // for the error if no row is the header
-	printTitles bool
-
-	header     []string
-	headerLine int
-	keyField   int // from 0
-	dataRows   int
-
-	width          int  // the fields in the header, or in the first row
-	afterOpenQuote bool // whether the last row had a quote that it did not close
+	header          header
+	keyPlace        int // from 0
+	width           int // the cells in the header, or in the first row that has a key
+	dataRows        int
+	afterStrayQuote bool // whether the last row had one
+	belowOpenQuote  bool // whether any row has left one open
 }
 
 func newTable(r *keyReader, name string) *table {
-	separator := cmp.Or(r.separator, separatorOf(name), ',')
-	return &table{
-		keyReader:   r,
-		fileName:    name,
-		splitter:    fieldSplitter{separator: []byte(string(separator)), oneLine: separator == '\t'},
-		line:        1,
-		printTitles: r.lastHeader == nil,
-		keyField:    max(r.field-1, 0),
+	t := &table{keyReader: r, fileName: name, line: 1, keyPlace: max(r.field-1, 0)}
+	t.header = header{wanted: bytes.TrimSpace([]byte(r.column)), printsTitles: r.lastHeader == nil}
+	t.dialect = dialect{string(cmp.Or(r.givenSeparator, separatorOf(name), ','))}
+	// Until a header settles it, a quote may open after any separator.
+	if r.givenSeparator == 0 && !t.isTSV() && (r.column != "" || r.takesWholeRecords()) {
+		t.dialect = dialect{}
 	}
+	return t
 }
 
 // parse fills in a block's records. After an error it has those before the bad one.
 func (t *table) parse(b *block) error {
 	b.isSplit = true
-	b.data = slices.Insert(b.data, 0, t.unparsed...)
-	b.makeRoomForRecords()
+	if len(t.unparsed) > 0 {
+		b.data = append(t.unparsed, b.data...)
+	}
+	b.makeRoomForRecords(b.data[len(t.unparsed):])
 	rest := b.data
 	for len(rest) > 0 {
-		size, err := t.parseRow(b, rest)
-		if err != nil {
-			return lineError{t.fileName, t.line, err}
-		}
+		size := t.rowSize(rest, b.isLast)
 		if size == 0 {
 			break
 		}
+		if err := t.parseRow(b, rest[:size]); err != nil {
+			return lineError{t.fileName, t.line, err}
+		}
 		t.line += bytes.Count(rest[:size], []byte("\n"))
+		t.scanned = 0
 		rest = rest[size:]
 	}
-	t.unparsed = append(t.unparsed[:0], rest...)
-	if len(t.unparsed) > maxKeySize {
-		return lineError{t.fileName, t.line, fmt.Errorf("%w, or a quote is never closed", tooLong(maxKeySize))}
+	if len(rest) < len(b.data) {
+		t.unparsed = bytes.Clone(rest)
+	} else { // a long row is not copied again for each block
+		t.unparsed, b.data = b.data, nil
 	}
-	return nil
-}
-
-// checkEnd refuses a file that ends too soon.
-func (t *table) checkEnd() error {
-	if len(t.unparsed) > 0 {
+	switch {
+	case len(t.unparsed) > t.maxLine():
+		return lineError{t.fileName, t.line, fmt.Errorf("%w, or a quote is never closed", tooLong(t.maxLine()))}
+	case len(t.unparsed) > 0 && b.isLast:
 		return lineError{t.fileName, t.line, errors.New("a quote is never closed; if the file is not CSV, use -whole-lines")}
 	}
-	if t.seeking() && t.titles > 0 {
-		return fmt.Errorf("%s: %w", t.fileName, t.noHeader())
-	}
 	return nil
 }
 
-func (t *table) noHeader() error {
-	found := t.widestTitle[:min(len(t.widestTitle), 30)]
-	return fmt.Errorf("no row has the column %q; the columns found are %.40q, and -separator is %q; for a table with no header, use -field", t.column, found, t.splitter.separator)
-}
-
-func (t *table) seeking() bool { return t.column != "" && t.header == nil }
-
-// parseRow adds the record at the start of data, and returns its size. That is 0
-// if the row goes on past the end of data.
-func (t *table) parseRow(b *block, data []byte) (size int, err error) {
-	line, _ := cutLine(data)
-	if t.isComment(withoutMark(line)) {
-		t.addKeyless(b, line)
-		return len(line), nil
+// rowSize measures the row at the start of data, which is whole lines. It is 0 if the row
+// may go on past the end of data.
+//
+// A line that leaves a quote open goes on to where that closes. But it is a row by itself if
+// more text follows the closing quote. In TSV it also is unless the joined row has the
+// table's width, and none of its later lines does.
+func (t *table) rowSize(data []byte, isLast bool) int {
+	first, _ := cutLine(data)
+	if t.scanned == 0 {
+		content := contentOf(first)
+		if t.isComment(content) || !t.leavesQuoteOpen(content) || t.isTSV() && t.width <= 1 {
+			return len(first)
+		}
+		t.scanned = len(first)
 	}
-	r := t.splitter.split(data)
-	if t.splitter.oneLine && r.strayQuote >= 0 && t.width > 1 && bytes.Count(line, []byte(`"`))%2 == 1 {
-		r = t.splitAfterOpenQuote(r, data, b.isLast)
-	}
-	if r.size == 0 {
-		return 0, nil
-	}
-	text := data[:r.size]
-	if t.dataRows == 0 && (t.seeking() || !t.passesLines) {
-		if err := checkText(withoutEnding(line)); err != nil {
-			return 0, err
+	for line := range bytes.Lines(data[t.scanned:]) {
+		t.scanned += len(line)
+		end, rest := t.cutQuoted(withoutEnding(line))
+		switch {
+		case end.quoting == closedEarly || t.isTSV() && bytes.Count(line, []byte("\t"))+1 >= t.width:
+			return len(first)
+		case end.quoting == leftOpen || t.leavesQuoteOpen(rest):
+		case t.isTSV() && t.countCells(contentOf(data[:t.scanned])) != t.width:
+			return len(first)
+		default:
+			return t.scanned
 		}
 	}
-	if filled(r.fields) == 0 && (len(r.fields) > 1 || t.column != "" || t.isBlank(r.fields[0])) {
+	if t.isTSV() && isLast {
+		return len(first)
+	}
+	return 0
+}
+
+// parseRow adds a row's record.
+func (t *table) parseRow(b *block, text []byte) error {
+	content := contentOf(text)
+	if len(content) > t.maxLine() {
+		return tooLong(t.maxLine())
+	}
+	if t.isComment(content) {
+		t.noteComment(content)
 		t.addKeyless(b, text)
-		return r.size, nil
+		return nil
 	}
-	if t.column != "" {
-		isHeading, err := t.takeHeading(b, text, r.fields)
+	r := t.scan(content)
+	b.hasRows = b.hasRows || r.isFilled
+	if t.column != "" && (t.mayStillFindHeader() || r.hasColumnName) {
+		isHeading, err := t.takeHeading(b, text)
 		if err != nil || isHeading {
-			return r.size, err
+			return err
 		}
 	}
-	key, err := t.keyOf(r, text)
+	key, err := t.keyOf(r, content)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	t.dataRows++
+	b.sawKeyPlace = b.sawKeyPlace || r.cells > t.keyPlace && r.isFilled
 	b.records = append(b.records, record{text: text, key: key, line: t.line})
-	return r.size, nil
+	return nil
 }
 
-// splitAfterOpenQuote judges a line of TSV that does not close a quote. Most programs
-// mean that as text, but a spreadsheet means a cell with a line break. The row is
-// taken in that way only if it is then whole, and its later lines are not rows themselves.
-func (t *table) splitAfterOpenQuote(oneLine row, data []byte, isLast bool) row {
-	isRow := func(line []byte) bool { return bytes.Count(line, t.splitter.separator)+1 >= t.width }
-	next, _ := cutLine(data[oneLine.size:])
-	if isRow(next) {
-		return oneLine
-	}
-	joined := (&fieldSplitter{separator: t.splitter.separator}).split(data)
-	if joined.size == 0 && !isLast {
-		return row{} // until more lines come
-	}
-	if joined.size == 0 || joined.strayQuote >= 0 || len(joined.fields) != t.width {
-		return oneLine
-	}
-	for rest := data[oneLine.size:joined.size]; len(rest) > 0; {
-		next, rest = cutLine(rest)
-		if isRow(next) {
-			return oneLine
+// A row is what the rules need to know of a row's cells.
+type row struct {
+	cells         int
+	key           cell
+	isFilled      bool // whether any cell has more than white space
+	hasColumnName bool
+	hasStrayQuote bool
+	hasBareCR     bool
+
+	// These are about the cells up to the key, which decide its place.
+	strayQuoteToKey bool
+	semicolonToKey  bool // or a tab, outside quotes
+}
+
+func (t *table) scan(content []byte) (r row) {
+	mayHaveCR := !t.passesLines && bytes.IndexByte(content, '\r') >= 0
+	checksSeparator := t.givenSeparator == 0 && t.column == ""
+	for c := range t.cells(content) {
+		if r.cells == t.keyPlace {
+			r.key = c
 		}
+		if r.cells <= t.keyPlace {
+			r.strayQuoteToKey = r.strayQuoteToKey || c.hasStrayQuote()
+			r.semicolonToKey = r.semicolonToKey || checksSeparator && c.quoting != quoted && hasSemicolonOrTab(c.text)
+		}
+		r.isFilled = r.isFilled || len(bytes.TrimSpace(c.text)) > 0
+		r.hasColumnName = r.hasColumnName || t.column != "" && t.isColumnName(c)
+		r.hasStrayQuote = r.hasStrayQuote || c.hasStrayQuote()
+		r.hasBareCR = r.hasBareCR || mayHaveCR && c.quoting != quoted && bytes.IndexByte(c.text, '\r') >= 0
+		r.cells++
 	}
-	return joined
+	return r
 }
 
-// addKeyless adds a title, a comment or a blank row.
-func (t *table) addKeyless(b *block, text []byte) {
-	if !t.seeking() || t.printTitles {
-		b.records = append(b.records, record{text: text, line: t.line, isHeading: t.seeking()})
-	}
+func hasSemicolonOrTab(text []byte) bool {
+	return bytes.IndexByte(text, ';') >= 0 || bytes.IndexByte(text, '\t') >= 0
 }
 
 // keyOf returns nil for a row that has no key.
-func (t *table) keyOf(r row, text []byte) ([]byte, error) {
-	t.width = cmp.Or(t.width, len(r.fields))
-	if err := t.checkQuotes(r, text); err != nil {
-		return nil, err
-	}
-	if err := t.checkSeparator(r, text); err != nil {
-		return nil, err
-	}
-	tooShort := len(r.fields) <= t.keyField
-	switch {
-	case t.column != "" && (len(r.fields) > t.width || tooShort && !t.passesLines):
-		return nil, fmt.Errorf("the row has %d fields and the header has %d; quote any field that has the separator in it, and remove any notes below the table", len(r.fields), t.width)
-	case tooShort && !t.passesLines:
-		return nil, fmt.Errorf("the row has %d fields, and -field is %d; if it is a comment, add -comment", len(r.fields), t.field)
-	case tooShort || t.isBlank(r.fields[t.keyField]):
+func (t *table) keyOf(r row, content []byte) ([]byte, error) {
+	if t.isBlank(content) || !r.isFilled && r.cells > 1 && !t.takesWholeRecords() {
 		return nil, nil
 	}
-	key := r.fields[t.keyField]
-	if t.dataRows == 0 && t.passesLines && !t.anyBytes {
-		return key, checkText(key)
+	if r.cells > t.keyPlace {
+		t.width = cmp.Or(t.width, r.cells)
 	}
-	return key, nil
+	t.dataRows++
+	if err := t.checkTSVQuotes(r, content); err != nil {
+		return nil, err
+	}
+	if t.takesWholeRecords() {
+		return withPlainBreaks(content), nil
+	}
+	if err := cmp.Or(t.checkCells(r, content), t.checkWidth(r)); err != nil {
+		return nil, err
+	}
+	key := r.key.value()
+	if t.isBlank(key) {
+		return nil, nil
+	}
+	return key, t.checkKey(key)
 }
 
-// checkQuotes refuses a stray quote that leaves the key's place in doubt.
-func (t *table) checkQuotes(r row, text []byte) error {
-	if !t.splitter.oneLine {
-		if r.strayQuote >= 0 && r.strayQuote <= t.keyField {
-			return errors.New("a field has more text after its closing quote; if the file is not CSV, use -whole-lines")
-		}
+// checkTSVQuotes refuses a row of the wrong width if quotes could be the cause.
+func (t *table) checkTSVQuotes(r row, content []byte) error {
+	if !t.isTSV() {
 		return nil
 	}
-
-	inDoubt := t.afterOpenQuote || r.strayQuote >= 0
-	t.afterOpenQuote = r.strayQuote >= 0
-	if len(r.fields) != t.width && (inDoubt || len(r.fields) < t.width && bytes.Count(text, t.splitter.separator) >= len(r.fields)) {
-		return fmt.Errorf("the row has %d fields for %d, and quotes may have joined or cut it; save the file as CSV, in which quotes have one meaning", len(r.fields), t.width)
+	inDoubt := t.afterStrayQuote || r.hasStrayQuote || bytes.Count(content, []byte("\t")) >= r.cells
+	t.afterStrayQuote = r.hasStrayQuote
+	// In one column, a cell's later lines look like rows.
+	mayCloseCell := t.width == 1 && t.belowOpenQuote && closingQuote(content) == len(content)-1
+	t.belowOpenQuote = t.belowOpenQuote || r.key.quoting == leftOpen
+	if mayCloseCell {
+		return errors.New("the row may end a cell that a quote above it began; save the file as CSV, in which quotes have one meaning, or use -whole-lines")
+	}
+	if inDoubt && r.cells != t.width {
+		return fmt.Errorf("the row has %d fields for %d, and quotes may have joined or cut it; save the file as CSV, in which quotes have one meaning", r.cells, t.width)
 	}
 	return nil
 }
 
-// checkSeparator refuses a row that shows the need of another flag.
-func (t *table) checkSeparator(r row, text []byte) error {
-	isQuoted := withoutMark(text)[0] == '"'
+// checkCells refuses a row that seems to be in another dialect.
+func (t *table) checkCells(r row, content []byte) error {
+	isOneBareCell := r.cells == 1 && content[0] != '"'
 	switch {
-	case t.column != "":
-		return nil
-	case t.field == 0:
-		if len(r.fields) > 1 || t.separator == 0 && bytes.ContainsAny(r.fields[0], ";\t") {
-			return errors.New("the row has several fields; choose one with -column NAME or -field N (and -separator if need be), or take it all with -whole-lines")
-		}
-	case t.dataRows == 0 && t.separator == 0 && len(r.fields) == 1 && !isQuoted && bytes.ContainsAny(r.fields[0], ";\t "):
-		return fmt.Errorf("the row has no %q, which is the default between fields; give the right one with -separator, such as ' ' or tab", t.splitter.separator)
+	case r.hasBareCR:
+		return errCarriageReturn
+	case r.strayQuoteToKey && !t.isTSV():
+		return errors.New("a field has more text after its closing quote; check -separator or, if the file is not CSV, use -whole-lines")
+	case !t.namesAPart() && (r.cells > 1 || r.semicolonToKey):
+		return errors.New("the row has several fields; choose one with -column NAME or -field N (and -separator if need be), or take it all with -whole-lines")
+	case r.semicolonToKey && (!t.isTSV() || r.cells == 1):
+		return fmt.Errorf("the row has a semicolon or a tab, so its separator may not be %q; say which it is with -separator", t.separator)
+	case isOneBareCell && t.width > 1 && bytes.ContainsAny(content, usualSeparators):
+		return fmt.Errorf("the row has another separator than the %q above it; give joined files one by one", t.separator)
 	}
 	return nil
 }
 
-// takeHeading deals with a row that is a header or a title, and reports whether it was.
-func (t *table) takeHeading(b *block, text []byte, fields [][]byte) (bool, error) {
-	at := slices.IndexFunc(fields, t.isColumnName)
-	if at < 0 && !t.seeking() {
-		return false, nil
+// checkWidth refuses a row whose key may have been pushed out of its place. Under a header,
+// a row may lack its last cells. Where lines are printed, it may be too short to have a key.
+func (t *table) checkWidth(r row) error {
+	tooShort := r.cells <= t.keyPlace
+	switch {
+	case tooShort && t.passesLines:
+	case t.column != "" && (r.cells > t.width || tooShort):
+		return fmt.Errorf("the row has %d fields and the header has %d; quote any field that has the separator in it, and remove any notes below the table", r.cells, t.width)
+	case tooShort:
+		return fmt.Errorf("the row has %d fields, and -field is %d; check -separator or, if it is a comment, add -comment", r.cells, t.field)
+	case t.column == "" && r.cells != t.width:
+		return fmt.Errorf("the row has %d fields and those above have %d; quote any field that has the separator in it, and remove any title", r.cells, t.width)
 	}
-	names := trimmedNames(fields)
-	if at < 0 {
-		t.titles++
-		if filled(fields) > len(t.widestTitle) {
-			t.widestTitle = names
-		}
-		if t.titles > maxTitleRows {
-			return true, t.noHeader()
-		}
-		t.addKeyless(b, text)
-		return true, nil
-	}
-	isHeader, err := t.isHeader(names, at)
-	if err != nil || !isHeader {
-		return false, err
-	}
-	if slices.ContainsFunc(fields[at+1:], t.isColumnName) {
-		return true, fmt.Errorf("two columns are named %q; rename one", t.column)
-	}
-	if !slices.EqualFunc(names, t.lastHeader, strings.EqualFold) {
-		b.records = append(b.records, record{text: text, line: t.line, isHeading: true})
-	}
-	t.header = names
-	t.lastHeader = names
-	t.headerLine = t.line
-	t.keyField = at
-	t.width = len(names)
-	return true, nil
-}
-
-// isHeader judges a row that has the column's name in its field at. In a later row,
-// that may also be an ordinary value.
-func (t *table) isHeader(names []string, at int) (bool, error) {
-	if t.seeking() {
-		if n, err := strconv.Atoi(names[at]); err == nil && n < 1000 { // but a year is a name
-			return false, fmt.Errorf("the cell %q may be a value and not a header; -column takes a name, so to count fields use -field %d", names[at], n)
-		}
-		return true, nil
-	}
-	headerNames := len(t.header) - countEqual(t.header, "")
-	if t.dataRows == 0 && headerNames == 1 {
-		return true, nil // the last one was a title that is just the column's name
-	}
-	// Files that were joined each have a header, perhaps in another order.
-	shared := 0
-	for _, name := range names {
-		if name != "" && countEqual(t.header, name) > 0 && countEqual(names, name) == 1 {
-			shared++
-		}
-	}
-	if shared > 1 && (shared == headerNames || at == t.keyField) {
-		return true, nil
-	}
-	if shared > 1 || at != t.keyField && t.dataRows < maxTitleRows && mayBeTitle(t.header) {
-		return false, fmt.Errorf("this row and line %d could both be the header; remove any rows above the header, and give joined files one by one", t.headerLine)
-	}
-	return false, nil
-}
-
-// mayBeTitle is true of a row such as "Sorted by:,Email,".
-func mayBeTitle(names []string) bool {
-	isLabel := func(name string) bool { return strings.HasSuffix(name, ":") }
-	return names[len(names)-1] == "" || slices.ContainsFunc(names, isLabel)
-}
-
-func (t *table) isColumnName(field []byte) bool {
-	return bytes.EqualFold(bytes.TrimSpace(field), []byte(strings.TrimSpace(t.column)))
-}
-
-func trimmedNames(fields [][]byte) []string {
-	names := make([]string, len(fields))
-	for i, field := range fields {
-		names[i] = string(bytes.TrimSpace(field))
-	}
-	return names
-}
-
-func countEqual(names []string, wanted string) (count int) {
-	for _, name := range names {
-		if strings.EqualFold(name, wanted) {
-			count++
-		}
-	}
-	return count
-}
-
-// filled counts the fields that are not blank.
-func filled(fields [][]byte) (count int) {
-	for _, field := range fields {
-		if len(bytes.TrimSpace(field)) > 0 {
-			count++
-		}
-	}
-	return count
+	return nil
 }

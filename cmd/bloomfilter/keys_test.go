@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -74,7 +75,7 @@ func FuzzKeyLines(f *testing.F) {
 		funnel, space := funnels[int(choice)%len(funnels)], []spaceRule{refuseSpace, trimSpace, keepSpace}[choice%3]
 		keys := func(text string) ([]byte, error) {
 			var all bloomfilter.Sink
-			reader := keyReader{keyFormat: &keyFormat{space: &space, field: int(choice / 64), separator: []rune{0, ' ', ' ', ' '}[choice/64]}}
+			reader := keyReader{keyFormat: &keyFormat{space: &space, field: int(choice / 64), givenSeparator: []rune{0, ' ', ' ', ' '}[choice/64]}}
 			err := reader.readFile(console{in: iotest.HalfReader(strings.NewReader(text))}, "-", "", func(b *block) error {
 				err := b.encodeKeys(&funnel)
 				for _, key := range b.keys {
@@ -122,3 +123,21 @@ func TestOtherCompressionIsNamed(t *testing.T) {
 	}
 	invoke("BZh9\nPK\n", "build", "-o", "-").want(t, 0, "2 keys")
 }
+
+func TestAFileThatIsCutWhileItIsStreamedIsAnError(t *testing.T) {
+	for _, args := range [][]string{{"dedupe"}, {"filter", "-v", fixture("mitz64_empty.bin")}} {
+		path := tempFile(t, lines("a line of a long log, %d", 0, 200000))
+		var printed, message strings.Builder
+		out := writerFunc(func(data []byte) (int, error) {
+			must(t, os.Truncate(path, 0))
+			return printed.Write(data)
+		})
+		status := run(t.Context(), console{out: out, err: &message}, append(args, path))
+		result{status: status, err: message.String()}.want(t, 2, "was cut")
+		wantContent(t, printed.String(), lines("a line of a long log, %d", 0, strings.Count(printed.String(), "\n")))
+	}
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (w writerFunc) Write(data []byte) (int, error) { return w(data) }

@@ -84,8 +84,9 @@ func (k *keyFormat) readJobs(ctx context.Context, c console, path, activity stri
 // earliest returns the error that one core would have met first in the same file.
 func earliest(err error, others []error) error {
 	for _, other := range others {
-		var a, b lineError
-		if errors.As(err, &a) && errors.As(other, &b) && a.name == b.name && b.line < a.line {
+		a, isLineError := errors.AsType[lineError](err)
+		b, otherIsToo := errors.AsType[lineError](other)
+		if isLineError && otherIsToo && a.name == b.name && b.line < a.line {
 			err = other
 		}
 	}

@@ -26,21 +26,14 @@ func (b *block) selectLines(wanted, keyless bool) (selected int) {
 	return selected
 }
 
-// A lineWriter writes lines as they came. If a file's last line has no ending and
-// another line follows, it puts a newline between them.
-type lineWriter struct {
-	out        io.Writer
-	unfinished bool
-}
-
-func (w *lineWriter) write(lines []byte) error {
+// writeLines ends the last line if its file did not, so that nothing is ever joined to it.
+func writeLines(out io.Writer, lines []byte) error {
 	if len(lines) == 0 {
 		return nil
 	}
-	if w.unfinished {
-		lines = append([]byte("\n"), lines...)
+	if lines[len(lines)-1] != '\n' {
+		lines = append(lines, '\n')
 	}
-	w.unfinished = lines[len(lines)-1] != '\n'
-	_, err := w.out.Write(lines)
+	_, err := out.Write(lines)
 	return err
 }

@@ -19,6 +19,7 @@ type console struct {
 	in       io.Reader
 	out, err io.Writer
 	progress *progress
+	stop     <-chan struct{} // if it is not nil, input ends when it is closed
 }
 
 // A command declares its flags, and returns what to run once they are parsed.
@@ -38,7 +39,7 @@ var commands = []command{
 var errNotFound = errors.New("not found")
 
 func main() {
-	os.Exit(run(context.Background(), console{os.Stdin, os.Stdout, os.Stderr, newProgress(os.Stderr)}, os.Args[1:]))
+	os.Exit(run(context.Background(), console{in: os.Stdin, out: os.Stdout, err: os.Stderr, progress: newProgress(os.Stderr)}, os.Args[1:]))
 }
 
 func run(ctx context.Context, c console, args []string) (status int) {
@@ -76,9 +77,8 @@ func run(ctx context.Context, c console, args []string) (status int) {
 
 func (cmd command) run(ctx context.Context, c console, args []string) error {
 	flags := flag.NewFlagSet(cmd.name, flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
 	act := cmd.setup(flags)
-	operands, err := parseAnywhere(flags, args)
+	operands, err := parseAnywhere(eachOnce(flags), args)
 	if err == flag.ErrHelp {
 		fmt.Fprintf(c.out, "Usage: bloomfilter %s [flags] %s\n\n%s.\n\nExamples:%s\n\nFlags:\n", cmd.name, cmd.operands, cmd.summary, cmd.examples)
 		flags.SetOutput(c.out)

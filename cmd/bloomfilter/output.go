@@ -10,9 +10,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/signal"
-	"slices"
-	"strings"
 
 	"github.com/bloomfilter/bloomfilter"
 )
@@ -23,7 +20,8 @@ type output struct {
 	force    bool
 	stream   io.Writer // if it is written to, and not replaced
 	replaces bool      // whether it is a file that exists
-	file     *os.File  // that file, locked, or else the stream
+	file     *os.File  // the stream, if it was opened
+	turn     turn
 }
 
 func outputFlags(flags *flag.FlagSet, forceUsage string) *output {
@@ -53,7 +51,7 @@ func (o *output) open(ctx context.Context, c console, keyFiles ...string) error 
 	if err != nil {
 		return err
 	}
-	if err := o.lock(); err != nil {
+	if err := o.takeTurn(); err != nil {
 		return err
 	}
 	if o.replaces && !o.force && !isSnapshotOrEmpty(o.path) {
@@ -73,7 +71,7 @@ func (o *output) openToUpdate(ctx context.Context, c console, keyFiles ...string
 	if err := checkReplaceable(ctx, o.path); err != nil {
 		return err
 	}
-	return o.lock()
+	return o.takeTurn()
 }
 
 func (o *output) checkNotAKeyFile(c console, keyFiles []string) error {
@@ -88,6 +86,8 @@ func (o *output) checkNotAKeyFile(c console, keyFiles []string) error {
 
 // checkReplaceable goes through the steps of replacing a file, and stops before the write.
 func checkReplaceable(ctx context.Context, path string) error {
+	ctx, stop := untilSignal(ctx)
+	defer stop()
 	reachedTheWrite := errors.New("reached the write")
 	err := replace(ctx, path, func(io.Writer) (int64, error) { return 0, reachedTheWrite })
 	if errors.Is(err, reachedTheWrite) {
@@ -111,39 +111,25 @@ func (o *output) openStream(c console) (err error) {
 	return err
 }
 
-// lock waits for any other run that is replacing the file. That run leaves a new
-// file, which must then be locked in turn.
-func (o *output) lock() error {
-	for !o.replaces {
-		file, err := openForLock(o.path)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		o.close()
-		o.file = file
-		locked := statOf(file)
-		if err := lockFile(file); err != nil {
-			return fmt.Errorf("cannot lock %s: %w", o.path, err)
-		}
-		o.replaces = os.SameFile(locked, statPath(o.path, nil))
-	}
-	return nil
+func (o *output) takeTurn() (err error) {
+	o.replaces, err = o.turn.take(o.path)
+	return err
 }
 
-// openForLock opens a file for writing, because NFSv4 gives an exclusive lock only
-// then. A read-only file can still be replaced, and elsewhere it can be locked.
-func openForLock(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
-	if errors.Is(err, fs.ErrPermission) {
-		return os.Open(path)
+// untilSignal is for the last stage of a command, which ends the turn when it is stopped.
+func (o *output) untilSignal(ctx context.Context) (context.Context, func()) {
+	ctx, stop := untilSignal(ctx)
+	o.turn.leaveSignalsToCaller()
+	return ctx, func() {
+		o.turn.end()
+		stop()
 	}
-	return file, err
 }
 
-func (o *output) close() { o.file.Close() }
+func (o *output) close() {
+	o.file.Close()
+	o.turn.end()
+}
 
 // save replaces a file in one step, so that it is never partly written.
 func (o *output) save(ctx context.Context, c console, filter *bloomfilter.BloomFilter) error {
@@ -162,35 +148,18 @@ func (o *output) save(ctx context.Context, c console, filter *bloomfilter.BloomF
 		_, err := write(o.stream)
 		return err
 	}
+	ctx, stop := o.untilSignal(ctx)
+	defer stop()
 	return replace(ctx, o.path, write)
 }
 
-// replace turns a signal into an error for as long as there is a temporary file to remove.
+// replace gives up once its context is done. The caller catches signals meanwhile, since
+// there is a temporary file to remove.
 func replace(ctx context.Context, path string, write writerToFunc) error {
-	ctx, stop := untilSignal(ctx)
-	defer stop()
 	return bloomfilter.WriteFile(path, writerToFunc(func(file io.Writer) (int64, error) {
 		n, err := write(io.MultiWriter(untilDone{ctx}, file))
 		return n, cmp.Or(interruption(ctx), err)
 	}))
-}
-
-// untilSignal returns a context that a signal to stop ends, in place of the program.
-func untilSignal(ctx context.Context) (context.Context, func()) {
-	heeded := slices.DeleteFunc(slices.Clone(stopSignals), signal.Ignored) // as under nohup
-	if len(heeded) == 0 {
-		return context.WithCancel(ctx)
-	}
-	return signal.NotifyContext(ctx, heeded...)
-}
-
-// formatRate gives a percentage, or for a tiny rate a plain number such as 2.8e-8.
-func formatRate(rate float64) string {
-	percentage := fmt.Sprintf("%.3g%%", 100*rate)
-	if !strings.Contains(percentage, "e-") {
-		return percentage
-	}
-	return strings.Replace(fmt.Sprintf("%.2g", rate), "e-0", "e-", 1)
 }
 
 type writerToFunc func(io.Writer) (int64, error)

@@ -52,7 +52,7 @@ func TestOnlyASnapshotOrAnEmptyFileIsReplacedWithoutForce(t *testing.T) {
 }
 
 func TestAFileIsOpenedForWritingToLockIt(t *testing.T) {
-	file, err := openForLock(tempFile(t, ""))
+	file, err := openForLock(tempFile(t, ""), 0)
 	must(t, err)
 	defer file.Close()
 	_, err = file.WriteString("as NFSv4 demands")

@@ -128,12 +128,11 @@ func (l *lookup) run(c console, path string, work func(write func(*block) error)
 	if err != nil {
 		return err
 	}
-	out := lineWriter{out: c.out}
 	err = work(func(b *block) error {
 		if err := s.unchanged(); err != nil { // or the answers could be wrong
 			return err
 		}
-		return out.write(b.output)
+		return writeLines(c.out, b.output)
 	})
 	if err != nil {
 		return err

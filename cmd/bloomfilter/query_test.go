@@ -66,7 +66,7 @@ func TestFilterPrintsLinesByteForByte(t *testing.T) {
 	wantContent(t, invoke(log, append(flags, "-v")...).want(t, 0).out, strings.Join(others, ""))
 
 	unfinished := tempFile(t, "key-1")
-	wantContent(t, invoke("", "filter", fixture("mitz64.bin"), unfinished, tempFile(t, gzipped("key-2\n")), unfinished).out, "key-1\nkey-2\nkey-1")
+	wantContent(t, invoke("", "filter", fixture("mitz64.bin"), unfinished, tempFile(t, gzipped("key-2\n")), unfinished).out, "key-1\nkey-2\nkey-1\n")
 }
 
 func TestFilterKeepsTheOrderOfManyBlocks(t *testing.T) {
@@ -83,7 +83,7 @@ func TestFilterExitsAsGrepDoes(t *testing.T) {
 	invoke("key-1\n", "filter", "-v", snapshot).want(t, 1)
 	wantContent(t, invoke("k\nnobody\n", "filter", "-column", "k", snapshot).want(t, 1).out, "k\n")
 	invoke("", "filter", snapshot, "no-such-file").want(t, 2, "no-such-file")
-	invoke("GET key-1\n", "filter", "-field", "2", snapshot).want(t, 2, "standard input:1", "-separator")
+	invoke("GET key-1\n", "filter", "-field", "2", snapshot).want(t, 2, "standard input", "-separator")
 	invoke("42\n", "filter", fixture("funnel_long.ser")).want(t, 0, "42")
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"strings"
 
 	"github.com/bloomfilter/bloomfilter"
 )
@@ -78,3 +79,12 @@ func (p *plan) advice(got bloomfilter.Stats, keys int) string {
 }
 
 func snapshotSize(s bloomfilter.Stats) int64 { return headerSize + s.Bytes }
+
+// formatRate gives a percentage, or for a tiny rate a plain number such as 2.8e-8.
+func formatRate(rate float64) string {
+	percentage := fmt.Sprintf("%.3g%%", 100*rate)
+	if !strings.Contains(percentage, "e-") {
+		return percentage
+	}
+	return strings.Replace(fmt.Sprintf("%.2g", rate), "e-0", "e-", 1)
+}

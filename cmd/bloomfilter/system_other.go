@@ -4,6 +4,7 @@ package main
 
 import (
 	"errors"
+	"io"
 	"os"
 	"syscall"
 )
@@ -16,3 +17,5 @@ func mapFile(*os.File, int) (data []byte, release func(), err error) {
 func lockFile(file *os.File) error { return file.Close() }
 
 var stopSignals = []os.Signal{os.Interrupt, syscall.SIGTERM}
+
+func cancelablePipe(io.Reader) (pipe *os.File, release func()) { return nil, nil }

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"io"
+	"io/fs"
 	"os"
 	"syscall"
 )
@@ -15,6 +17,31 @@ func mapFile(file *os.File, size int) (data []byte, release func(), err error) {
 }
 
 // lockFile waits for a lock that lasts until the file is closed.
-func lockFile(file *os.File) error { return syscall.Flock(int(file.Fd()), syscall.LOCK_EX) }
+func lockFile(file *os.File) error {
+	for {
+		if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != syscall.EINTR {
+			return err
+		}
+	}
+}
+
+// cancelablePipe returns a file that has read deadlines, or nil unless r is a pipe. That
+// takes a mode which the pipe's other readers share, so release undoes it.
+func cancelablePipe(r io.Reader) (pipe *os.File, release func()) {
+	info := statOf(r)
+	if info == nil || info.Mode().Type() != fs.ModeNamedPipe {
+		return nil, nil
+	}
+	descriptor, err := syscall.Dup(int(r.(*os.File).Fd()))
+	if err != nil {
+		return nil, nil
+	}
+	syscall.SetNonblock(descriptor, true) // or else the file has no deadlines
+	pipe = os.NewFile(uintptr(descriptor), "pipe")
+	return pipe, func() {
+		syscall.SetNonblock(descriptor, false)
+		pipe.Close()
+	}
+}
 
 var stopSignals = []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT}

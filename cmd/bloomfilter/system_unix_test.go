@@ -3,13 +3,17 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 )
@@ -43,11 +47,8 @@ func TestMergesIntoOneFileTakeTurns(t *testing.T) {
 	all := build(0)
 	var wg sync.WaitGroup
 	for i := 1; i < 12; i++ {
-		wg.Add(1)
-		go func(shard string) {
-			defer wg.Done()
-			invoke("", "merge", "-o", all, all, shard)
-		}(build(i))
+		shard := build(i)
+		wg.Go(func() { invoke("", "merge", "-o", all, all, shard) })
 	}
 	wg.Wait()
 	wantContent(t, invoke(lines("key-%d", 0, 12), "query", all).out, lines("maybe\tkey-%d", 0, 12))
@@ -107,4 +108,86 @@ func TestDedupeSavesItsStateWhenItIsStopped(t *testing.T) {
 	must(t, cmd.Process.Signal(syscall.SIGTERM))
 	cmd.Wait()
 	wantContent(t, invoke("a\nb\n", "dedupe", "-state", state).want(t, 0).out, "b\n")
+}
+
+func wantOnlyFiles(t *testing.T, folder string, count int) {
+	t.Helper()
+	if files, _ := os.ReadDir(folder); len(files) != count {
+		t.Errorf("the folder has %v", files)
+	}
+}
+
+func TestRunsTakeTurnsBeforeTheirFileExists(t *testing.T) {
+	folder := t.TempDir()
+	must(t, os.Symlink("state", filepath.Join(folder, "link")))
+	var shared atomic.Int32
+	inParallel(8, func(i int) {
+		state := filepath.Join(folder, []string{"state", "link"}[i%2])
+		out := invoke(fmt.Sprintf("key-%d\nshared\n", i), "dedupe", "-n", "100", "-state", state).out
+		shared.Add(int32(strings.Count(out, "shared")))
+	})
+	if shared.Load() != 1 {
+		t.Errorf("%d runs printed the line that all of them had", shared.Load())
+	}
+	wantContent(t, invoke(lines("key-%d", 0, 9), "dedupe", "-state", filepath.Join(folder, "state")).out, "key-8\n")
+	wantOnlyFiles(t, folder, 2)
+}
+
+func TestARunThatFailsOrIsStoppedLeavesNoNewFile(t *testing.T) {
+	folder := t.TempDir()
+	out := filepath.Join(folder, "out")
+	invoke("a\n b\n", "build", "-o", out).want(t, 2)
+	wantOnlyFiles(t, folder, 0)
+
+	cmd := shell(`exec "$bloomfilter" build -o "$1"`, out)
+	in, err := cmd.StdinPipe()
+	must(t, err)
+	must(t, cmd.Start())
+	io.WriteString(in, lines("key-%d", 0, 50000)) // more than a pipe holds, so it has begun to read
+	must(t, cmd.Process.Signal(syscall.SIGTERM))
+	if err := cmd.Wait(); !strings.Contains(fmt.Sprint(err), "terminated") {
+		t.Errorf("it ended with %v", err)
+	}
+	wantOnlyFiles(t, folder, 0)
+}
+
+// The signals go on until the command has ended, so some come during its save.
+func TestDedupeFinishesWhatItReadAndSavesItHoweverManySignalsCome(t *testing.T) {
+	input := lines("a line that is neither short nor long, %d", 0, 200000)
+	for _, fed := range []int{len(input), strings.Index(input, "1000\n") + 5} { // a busy pipe, and an idle one
+		state := filepath.Join(t.TempDir(), "state")
+		unread, feed, err := os.Pipe()
+		must(t, err)
+		defer unread.Close()
+		cmd := shell(`exec "$bloomfilter" dedupe -n 1M -state "$1"`, state)
+		cmd.Stdin = unread
+		out, err := cmd.StdoutPipe()
+		must(t, err)
+		must(t, cmd.Start())
+		ended := make(chan struct{})
+		go func() {
+			io.WriteString(feed, input[:fed])
+			<-ended
+			io.WriteString(feed, input[fed:])
+			feed.Close()
+		}()
+		printed := bufio.NewReader(out)
+		_, err = printed.Peek(1)
+		must(t, err)
+		go func() {
+			for cmd.Process.Signal(syscall.SIGTERM) == nil {
+				runtime.Gosched()
+			}
+		}()
+		first, err := io.ReadAll(printed)
+		must(t, err)
+		cmd.Wait()
+		close(ended)
+
+		rest, err := io.ReadAll(unread)
+		must(t, err)
+		wantContent(t, string(first)+string(rest), input)
+		wantContent(t, invoke(input, "dedupe", "-n", "1M", "-state", state).want(t, 0).out, string(rest))
+		wantOnlyFiles(t, filepath.Dir(state), 1)
+	}
 }
