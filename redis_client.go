@@ -60,6 +60,9 @@ func (s *script) run(ctx context.Context, do RedisDo, home string, keys []string
 		if strings.Contains(err.Error(), "WRONGTYPE") {
 			return "", errWrongType
 		}
+		if strings.Contains(err.Error(), "bit offset is not an integer or out of range") {
+			return "", errTooLong // the limit was lowered after the value was made
+		}
 		if strings.Contains(err.Error(), "MOVED ") {
 			redirects++
 		}

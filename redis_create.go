@@ -13,7 +13,8 @@ import (
 // again, empty, and keeps the others. Open handles then give [ErrRolledBack].
 //
 // Of any number of racing calls that make or mend a filter, exactly one reports
-// created. That means that keys may be missing, so fill it.
+// created. That means that keys may be missing, so fill it. A call that fails may
+// have done the work, so take the next one that succeeds for created too.
 //
 // A filter with other parameters gives [ErrIncompatible]. [WithMaxBytes], which
 // needs [WithWindow], is not one of those: it sets the cap for every handle.
@@ -246,16 +247,23 @@ func (c *creation) createPlain(ctx context.Context) error {
 	})
 }
 
-// createPlainScript makes the value and its state, unless there is a value.
-var createPlainScript = newScript(luaAllocate + `
+// createPlainScript makes the value and its state, unless there is a value. They keep the
+// expiry of a state that was left, unless that is about to follow a value which has expired.
+var createPlainScript = newScript(luaAllocate + luaSetExpiry + `
 local stateKey = unpack(KEYS)
 local bytes, lastBit, token, header, lastOffset = unpack(ARGV)
 if redis.call('EXISTS', home) == 1 then return unlessReplica('') end
 local refused = refusal(bytes, lastBit)
 if refused then return unlessReplica(refused) end
+local left = redis.call('PTTL', stateKey)
 allocate(home, header, lastOffset)
 redis.call('UNLINK', stateKey)
 redis.call('HSET', stateKey, 'id', token)
+if left > 1000 then
+  redis.call('HSET', stateKey, 'expires', '1')
+  setExpiry(stateKey, left)
+  setExpiry(home, left)
+end
 return ''
 `)
 

@@ -51,9 +51,14 @@ var errUploadDropped = errorf(ErrTooLarge, "Redis dropped the new value while it
 
 // replace fills the temporary value, and then publishes it as a new revision.
 func (s *redisShard) replace(ctx context.Context, source localBits, keys []string, revision string) error {
+	// Making room can cost the old value, and its expiry with it.
+	deadline, err := deadlineScript.run(ctx, s.filter.do, s.group.home, nil)
+	if err != nil {
+		return err
+	}
 	h := source.header()
 	need := allocationFor(storedLayer{keys[1], h})
-	err := s.allocator.run(ctx, need, func() error {
+	err = s.allocator.run(ctx, need, func() error {
 		return refusalIn(beginUploadScript.run(ctx, s.filter.do, s.group.home, keys, append(need.args(), h.text(), h.lastOffset())...))
 	})
 	if err != nil {
@@ -71,8 +76,14 @@ func (s *redisShard) replace(ctx context.Context, source localBits, keys []strin
 			return errUploadDropped
 		}
 	}
-	return s.publish(ctx, keys, revision)
+	return s.publish(ctx, keys, revision, deadline)
 }
+
+// deadlineScript answers when a value expires, in Unix milliseconds, if it does.
+var deadlineScript = newScript(`
+local time, left = redis.call('TIME'), redis.call('PTTL', home)
+return unlessReplica(left >= 0 and string.format('%d', time[1] * 1000 + math.floor(time[2] / 1000) + left) or '')
+`)
 
 // luaUpload lists an upload. Should the caller die, both keys expire.
 const luaUpload = `
@@ -108,7 +119,7 @@ redis.call('HDEL', uploads, upload)
 return ''
 `)
 
-func (s *redisShard) publish(ctx context.Context, uploadKeys []string, revision string) error {
+func (s *redisShard) publish(ctx context.Context, uploadKeys []string, revision, deadline string) error {
 	w, err := s.beginWrite(ctx)
 	if err != nil {
 		return err
@@ -119,7 +130,7 @@ func (s *redisShard) publish(ctx context.Context, uploadKeys []string, revision 
 	knownID := cmp.Or(e.id, adoptedID+revision)
 	knownWrites := decimal(e.writes)
 	keys := append([]string{s.group.state(), s.filter.description.name}, uploadKeys...)
-	outcome, err := publishScript.run(ctx, s.filter.do, s.group.home, keys, sender, sequence, revision, knownID, knownWrites)
+	outcome, err := publishScript.run(ctx, s.filter.do, s.group.home, keys, sender, sequence, revision, knownID, knownWrites, deadline)
 	switch {
 	case err != nil:
 		return err
@@ -141,7 +152,7 @@ func (s *redisShard) publish(ctx context.Context, uploadKeys []string, revision 
 // when it expires.
 var publishScript = newScript(luaNewRecord + luaSetExpiry + `
 local stateKey, value, uploads, upload = unpack(KEYS)
-local sender, sequence, revision, knownID, knownWrites = unpack(ARGV)
+local sender, sequence, revision, knownID, knownWrites, deadline = unpack(ARGV)
 local state = redis.call('HMGET', stateKey, 'id', 'writes', sender)
 local id, writes, previous = state[1] or knownID, state[2] or knownWrites, state[3]
 local function outcome()
@@ -154,6 +165,10 @@ if redis.call('EXISTS', upload) == 0 then return unlessReplica('dropped') end
 
 local left = redis.call('PTTL', value)
 if left == -2 then left = redis.call('PTTL', stateKey) end
+if left < 0 and deadline ~= '' and redis.call('EXISTS', value) == 0 then
+  local time = redis.call('TIME')
+  left = math.max(1, deadline - time[1] * 1000 - math.floor(time[2] / 1000))
+end
 redis.call('HDEL', uploads, upload)
 redis.call('RENAME', upload, value)
 writes = string.format('%d', writes + 1)

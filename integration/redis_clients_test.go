@@ -180,3 +180,20 @@ func withoutRetries(do bloomfilter.RedisDo) bloomfilter.RedisDo {
 		return reply, err
 	}
 }
+
+func TestARingThatKeepsItsNodesGivesAnErrorWhileOneIsDown(t *testing.T) {
+	nodes := startServers(t, 2)
+	ring := redis.NewRing(&redis.RingOptions{
+		Addrs:              map[string]string{"a": nodes[0].address, "b": nodes[1].address},
+		HeartbeatFn:        func(context.Context, *redis.Client) bool { return true },
+		HeartbeatFrequency: time.Millisecond,
+	})
+	defer ring.Close()
+	f := create(t, goRedis(ring), 100, 0.01)
+	owner := slices.IndexFunc(nodes, func(node *server) bool { return len(node.keys()) > 0 })
+	nodes[owner].kill()
+	soon, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	wantError(t, errorOf(f.Put(soon, "a")), context.DeadlineExceeded)
+	nodes[1-owner].wantEmpty("the other node went down")
+}

@@ -154,5 +154,10 @@ func TestAValueThatIsTooLongForTheServerChangesNothing(t *testing.T) {
 		s.fillNewestLayers()
 		wantError(t, f.PutBatch(ctx, keyRange(0, 10), nil), bloomfilter.ErrOverCapacity)
 		wantHeld(t, open(s.connect()), keyRange(0, 10))
+
+		check(t, s.ConfigSet(ctx, "proto-max-bulk-len", "10mb").Err())
+		check(t, plain.Replace(ctx, localFilter(4e6, nil)))
+		check(t, s.ConfigSet(ctx, "proto-max-bulk-len", "1mb").Err())
+		wantError(t, plain.PutBatch(ctx, keyRange(0, 10), nil), bloomfilter.ErrTooLarge, "proto-max-bulk-len")
 	}, "--proto-max-bulk-len", "1mb")
 }

@@ -145,3 +145,29 @@ func TestTheGuidesConsumerRecoversFromAnEviction(t *testing.T) {
 		r.wantNoErrors()
 	})
 }
+
+func TestAPlainValueThatIsEvictedComesBackWithItsExpiry(t *testing.T) {
+	s := startServer(t, programs[0])
+	wantExpiry := func(after string) {
+		for _, key := range s.keys() {
+			if left := s.TTL(ctx, key).Val(); left < 59*time.Minute || left > 61*time.Minute {
+				t.Errorf("after %s, %s expires in %v", after, key, left)
+			}
+		}
+	}
+	check(t, create(t, s.connect(), 300, 1e-9).Expire(ctx, time.Hour))
+	s.Del(ctx, "seen")
+	createAtOnce(t, s.connect(), nil)
+	wantExpiry("mending")
+
+	client := s.hooked()
+	f := open(client.do)
+	client.before(func(int) error {
+		if len(s.Keys(ctx, "*upload:*").Val()) > 0 {
+			s.Del(ctx, append(s.Keys(ctx, "*state").Val(), "seen")...)
+		}
+		return nil
+	})
+	check(t, f.Replace(ctx, localFilter(100, nil)))
+	wantExpiry("an eviction during Replace")
+}

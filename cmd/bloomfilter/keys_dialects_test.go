@@ -171,12 +171,14 @@ func (f *drawnFile) checks(t *testing.T) []check {
 		return filter
 	}
 	all, some := newFilter(), newFilter()
+	inSome := map[string]bool{}
 	for i, r := range f.records {
 		if r.key != "" {
 			all.Put(r.key)
 		}
 		if r.key != "" && i%2 == 0 {
 			some.Put(r.key)
+			inSome[r.key] = true
 		}
 	}
 	seen := map[string]bool{}
@@ -188,8 +190,8 @@ func (f *drawnFile) checks(t *testing.T) []check {
 	snapshot := tempFile(t, string(some.ToBytes()))
 	return []check{
 		{[]string{"build", "-n", "1000", "-rate", "1e-9", "-o", "-"}, string(all.ToBytes())},
-		{[]string{"filter", snapshot}, f.text(func(r drawnRecord) bool { return r.isHeading || some.MightContain(r.key) })},
-		{[]string{"filter", "-v", snapshot}, f.text(func(r drawnRecord) bool { return !some.MightContain(r.key) })},
+		{[]string{"filter", snapshot}, f.text(func(r drawnRecord) bool { return r.isHeading || inSome[r.key] })},
+		{[]string{"filter", "-v", snapshot}, f.text(func(r drawnRecord) bool { return !inSome[r.key] })},
 		{[]string{"dedupe", "-n", "10"}, f.text(isFirst)},
 	}
 }
