@@ -39,19 +39,21 @@ func startLab(t *testing.T) lab {
 
 type labResult struct {
 	Policies []struct {
-		Policy   string
-		GoCall   string `json:"go_call"`
-		Measured labCounts
-		Timeline []struct{ Measured labCounts }
+		Policy          string
+		GoCall          string `json:"go_call"`
+		PassesRateAt    int    `json:"passes_rate_at"`
+		Measured, Model labCounts
+		Timeline        []struct{ Measured labCounts }
 	}
 }
 
 type labCounts struct {
-	Dropped       int
-	ObservedRate  float64 `json:"observed_rate"`
-	MissedRepeats int     `json:"missed_repeats"`
-	BackendReads  int     `json:"backend_reads"`
-	PeakMemory    int     `json:"peak_memory_bytes"`
+	Dropped           int
+	NewKeys           int     `json:"new_keys"`
+	PeakEstimatedRate float64 `json:"peak_estimated_rate"`
+	MissedRepeats     int     `json:"missed_repeats"`
+	BackendReads      int     `json:"backend_reads"`
+	PeakMemory        int     `json:"peak_memory_bytes"`
 }
 
 // simulate asks the API, which is what the page must agree with.

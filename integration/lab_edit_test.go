@@ -43,28 +43,72 @@ func TestTheLabShowsNothingUntrue(t *testing.T) {
 		})
 	}
 
-	run("passes the rate where the chart does", "", func(p page) {
-		p.await(isDone)
-		p.want(`$("#passing").textContent.includes("planned 2.17%")`)
-		p.enter("false_positive_rate", "0,0001"+kb.Enter)
-		p.wantResults("false_positive_rate=0.0001")
-		p.want(`$("#passing").textContent.includes("requested 0.01%") && $("#passing").textContent.includes("chance")`)
-		for _, policy := range p.simulate(p.t, "false_positive_rate=0.0001").Policies {
-			want := "never"
-			for i := len(policy.Timeline) - 1; i >= 0; i-- {
-				if policy.Timeline[i].Measured.ObservedRate > 0.0001 {
-					want = fmt.Sprintf("at %d s", i+1)
-				}
-			}
-			p.want(fmt.Sprintf(`$("#passing .%s").textContent == "%[1]s %s"`, policy.Policy, want))
-		}
-	})
-
 	run("has no stale bits or hashes", "?false_positive_rate=0.001&"+longRun, func(p page) {
 		p.await(`$("#progress").value > 0`)
 		p.want(sizesAre + `","`)
 		p.enter("bits_per_item", "10")
 		p.want(sizesAre + `"10," && $("#cancel").hidden && $("#hash_functions-problem").textContent != ""`)
+	})
+
+	run("takes back an edit of the rate, or of the bits", "?bits_per_item=12&hash_functions=9", func(p page) {
+		typeAndDelete := func(name string, wait time.Duration) {
+			p.eval(fmt.Sprintf(`(f => (f.focus(), f.setSelectionRange(99, 99)))($("#%s"))`, name))
+			p.do(chromedp.KeyEvent("1"))
+			time.Sleep(wait)
+			p.do(chromedp.KeyEvent(kb.Backspace + kb.Enter))
+		}
+		for _, wait := range []time.Duration{0, typingPause} {
+			p.await(isDone)
+			typeAndDelete("false_positive_rate", wait)
+			p.wantResults("bits_per_item=12&hash_functions=9")
+			p.want(sizesAre + `"12,9" && !location.search.includes("rate=")`)
+		}
+		p.enter("false_positive_rate", "0,0001"+kb.Enter)
+		p.wantResults("false_positive_rate=0.0001")
+		typeAndDelete("bits_per_item", 0)
+		p.await(isDone)
+		p.want(`$("#false_positive_rate").value == "0,0001" && location.search.includes("rate=0.0001")`)
+	})
+
+	run("reads grouped digits, and does not guess at a dot", "?run_seconds=20", func(p page) {
+		p.await(isDone)
+		p.enter("candidates_per_second", "100.000"+kb.Enter)
+		p.want(isStale + ` && $("#candidates_per_second-problem").textContent.includes("could be 100 or 100000")`)
+		p.enter("candidates_per_second", "20 000"+kb.Enter)
+		p.enter("expected_items", "1.000.000"+kb.Enter)
+		p.wantResults("run_seconds=20&candidates_per_second=20000&expected_items=1000000")
+	})
+
+	for _, width := range []int64{320, 390, 700, 1280} {
+		run("keeps a field in its place when the first result comes", "?candidates_per_second=100000&run_seconds=40", func(p page) {
+			const top = `Math.round($("#expected_items").getBoundingClientRect().top)`
+			p.do(chromedp.EmulateViewport(width, 664))
+			p.await(`$("#status").className == "running"`)
+			before := p.eval(`($("#expected_items").focus(), ` + top + `)`)
+			p.await(isDone)
+			p.want(`Math.abs(` + top + ` - ` + before + `) <= 1`)
+		})
+	}
+
+	run("shows a problem beside its field on a phone", "", func(p page) {
+		p.do(chromedp.EmulateViewport(390, 664, chromedp.EmulateMobile, chromedp.EmulateTouch))
+		p.await(isDone)
+		p.want(`[...document.querySelectorAll(".cost")].every((cost) => getComputedStyle(cost).textDecorationLine == "none")`)
+		p.enter("expected_items", "5"+kb.Enter)
+		p.want(`(r => r.height > 0 && r.bottom <= innerHeight && Math.abs(r.top - $("#expected_items").getBoundingClientRect().bottom) < 10)` +
+			`($("#expected_items-problem").getBoundingClientRect())`)
+		p.screenshot("phone-problem.png", chromedp.CaptureScreenshot())
+	})
+
+	run("keeps a second that was clicked", "", func(p page) {
+		p.await(isDone)
+		x, y := p.centre("svg")
+		p.do(chromedp.MouseEvent("mouseMoved", x, y), chromedp.MouseClickXY(x, y))
+		clicked := p.eval(`$("svg").ariaValueNow`)
+		p.do(chromedp.MouseEvent("mouseMoved", x+100, y), chromedp.MouseEvent("mouseMoved", x+400, y))
+		p.want(`$("#chart-dropped").ariaValueNow == ` + clicked)
+		p.do(chromedp.MouseClickXY(x, y), chromedp.MouseEvent("mouseMoved", x+100, y))
+		p.await(`$("svg").ariaValueNow > ` + clicked + ` + 20`)
 	})
 
 	run("leaves the focus and the focused field alone", "", func(p page) {
@@ -139,7 +183,7 @@ func TestTheLabShowsNothingUntrue(t *testing.T) {
 
 	run("writes small values plainly", "?candidates_per_second=100&expected_items=5000000&false_positive_rate=1e-9&run_seconds=20", func(p page) {
 		p.await(isDone)
-		p.want(`!/\de-\d/.test($("#charts").textContent + $("#totals").textContent) && $("#passing").textContent.includes("1 in 1B")`)
+		p.want(`!/\de-\d/.test($("#charts").textContent + $("#totals").textContent) && $("#summary").textContent.includes("1 in 1B")`)
 		p.want(`![...document.querySelectorAll("#chart-dropped text, #chart-missed_repeats text")].some((text) => text.textContent.includes("."))`)
 		p.want(`[...document.querySelectorAll("svg text")].every((text) => text.getBBox().x >= 0)`)
 	})

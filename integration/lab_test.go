@@ -29,9 +29,9 @@ func TestTheLabsPage(t *testing.T) {
 	run("shows the default run", "", func(p page) {
 		p.wantResults("")
 		p.want(`document.querySelectorAll("polyline").length == 48 && !/NaN|undefined/.test($("main").innerHTML)`)
-		p.want(`$("#false_positive_rate").value == "0.0217" && /fixed at (3[6-9]|40) s.*scalable never/.test($("#passing").textContent)`)
+		p.want(`$("#false_positive_rate").value == "0.0217" && /exceeds it from (3[6-9]|40) s/.test($(".fixed .verdict").textContent)`)
 		p.want(fmt.Sprintf(`$("#calls .rotating pre").textContent == %q`, p.simulate(p.t, "").Policies[3].GoCall))
-		p.do(chromedp.EmulateViewport(1280, 1480))
+		p.do(chromedp.EmulateViewport(1280, 1500))
 		p.screenshot("lab.png", chromedp.CaptureScreenshot())
 		before := p.eval(`$("article.verify").textContent`)
 		p.enter("backend_p99_ms", "140")

@@ -88,13 +88,17 @@ func choiceVar[T fmt.Stringer](flags *flag.FlagSet, chosen *T, name, usage, byDe
 }
 
 var (
-	countForm = regexp.MustCompile(`^\+?\d+(_\d+)*(\.\d+)?(e\+?\d+|[kmg])?$`)
-	exponents = strings.NewReplacer("k", "e3", "m", "e6", "g", "e9", "_", "")
+	countForm    = regexp.MustCompile(`^\+?\d+(_\d+)*(\.\d+)?(e\+?\d+|[kmg])?$`)
+	groupedByDot = regexp.MustCompile(`^\+?[1-9]\d{0,2}\.\d{3}$`)
+	exponents    = strings.NewReplacer("k", "e3", "m", "e6", "g", "e9", "_", "")
 )
 
 // parseCount reads a whole number such as 100M, 1.5e8 or 100_000_000.
 func parseCount(text string) (int, error) {
 	text = strings.ToLower(text)
+	if groupedByDot.MatchString(text) {
+		return 0, errors.New("the dot could mark decimals or thousands; write the number without it")
+	}
 	n, err := strconv.ParseFloat(exponents.Replace(text), 64)
 	if err != nil || !countForm.MatchString(text) || n != math.Trunc(n) || n > min(1<<53, math.MaxInt) {
 		return 0, errors.New("use a whole number, 0 or more, such as 5000, 100M, 1e8 or 100_000_000")

@@ -12,7 +12,7 @@ func TestCountsMeanWhatTheySay(t *testing.T) {
 			t.Errorf("%s: got %d, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "-1", "1.5", "1,000", "1e3k", "0x10", "_1", "1MiB", "inf", "1e30", "1e999"} {
+	for _, text := range []string{"", "-1", "1.5", "1,000", "100.000", "1e3k", "0x10", "_1", "1MiB", "inf", "1e30", "1e999"} {
 		if got, err := parseCount(text); err == nil {
 			t.Errorf("%s: got %d", text, got)
 		}

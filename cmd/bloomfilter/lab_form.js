@@ -5,28 +5,37 @@
 const fields = [...byId("controls").querySelectorAll("input")];
 const rateField = byId("false_positive_rate");
 const sizeFields = [byId("bits_per_item"), byId("hash_functions")];
+const sizingFields = [rateField, ...sizeFields];
 
 let following; // the fields whose values come from the result, and not from the user
 let shown; // the scenario on screen
 let running; // { scenario, controller }
 let pause; // a timer, while the user is typing
 let typedIn; // the field that the user is typing in
+let beforeSwitch; // the form before an edit made a field that followed lead
 let editRecorded; // whether that edit has its entry in the history
 const finished = new Map(); // the latest results, by scenario
 
 function parseNumber(text) {
   const plain = text.trim().toLowerCase()
-    .replace(/^[1-9]\d{0,2}(,\d{3})+$/, (grouped) => grouped.replaceAll(",", ""))
+    .replace(/^[1-9]\d{0,2}(([,\s]\d{3})+|(\.\d{3}){2,})$/, (grouped) => grouped.replaceAll(/\D/g, ""))
     .replace(",", ".") // any other comma is a decimal one
     .replace(/(\d)_(?=\d)/g, "$1");
   const [, number, suffix] = plain.match(/^(\d+\.?\d*|\.\d+)\s*(e[+-]?\d+|[kmg%]|)$/) ?? [];
   return Number(number + ({ k: "e3", m: "e6", g: "e9", "%": "e-2" }[suffix] ?? suffix));
 }
 
-// readField returns NaN for a bad value. A whole number's percent sign is only its unit.
-function readField({ value, name, dataset }) {
-  const n = parseNumber(name.endsWith("_percent") ? value.replace(/%\s*$/, "") : value);
-  return n >= dataset.min && n <= dataset.max && (Number.isInteger(n) || !("whole" in dataset)) ? n : NaN;
+// A whole number's percent sign is only its unit.
+const readField = ({ value, name }) => parseNumber(name.endsWith("_percent") ? value.replace(/%\s*$/, "") : value);
+
+// problemOf says what is wrong with a field's value, if anything is.
+function problemOf(field) {
+  const { value, dataset, labels } = field;
+  const n = readField(field);
+  const isWhole = "whole" in dataset;
+  if (isWhole && /^\s*[1-9]\d{0,2}\.\d{3}\s*$/.test(value)) return `${value} could be ${n} or ${value.replace(".", "")}. Write it without the dot.`;
+  const isValid = n >= dataset.min && n <= dataset.max && (Number.isInteger(n) || !isWhole);
+  return isValid ? "" : `${labels[0].textContent} must be ${dataset.range}.`;
 }
 
 // readForm returns the form's scenario, or null if a field is bad. It marks each bad
@@ -36,13 +45,13 @@ function readForm() {
   let valid = true;
   for (const field of fields) {
     const follows = following.includes(field);
-    const bad = !follows && Number.isNaN(readField(field));
-    const marked = bad && field !== typedIn;
+    const problem = follows ? "" : problemOf(field);
+    const marked = problem !== "" && field !== typedIn;
     field.classList.toggle("follows", follows);
     field.setAttribute("aria-invalid", marked);
-    byId(`${field.name}-problem`).textContent = marked ? `${field.labels[0].textContent} must be ${field.dataset.range}.` : "";
+    byId(`${field.name}-problem`).textContent = marked ? problem : "";
     if (!follows) query.set(field.name, readField(field));
-    valid &&= !bad;
+    valid &&= !problem;
   }
   return valid ? query.toString() : null;
 }
@@ -76,6 +85,7 @@ function fillForm(query) {
   for (const field of fields) field.value = query.get(field.name) ?? field.defaultValue;
   const byRate = query.has(rateField.name) || (rateField.value !== "" && !sizeFields.some((field) => query.has(field.name)));
   setFollowing(byRate ? sizeFields : [rateField]);
+  beforeSwitch = undefined;
   endEdit();
 }
 
@@ -194,11 +204,24 @@ function openLink() {
   setStatus(`The link ${problem}. Check the form, and press Run.`, "error");
 }
 
+// lead makes the other kind of size follow a field that is edited. An edit that is taken back undoes that.
+function lead(field) {
+  if (field === beforeSwitch?.field && field.value === beforeSwitch.values.get(field)) {
+    following = beforeSwitch.following;
+    for (const [other, value] of beforeSwitch.values) other.value = value;
+  } else {
+    setFollowing(field === rateField ? sizeFields : [rateField]);
+  }
+}
+
+byId("controls").addEventListener("beforeinput", ({ target }) => {
+  if (following.includes(target)) beforeSwitch = { field: target, following, values: new Map(sizingFields.map((field) => [field, field.value])) };
+});
 byId("controls").addEventListener("input", ({ target }) => {
+  if (target !== beforeSwitch?.field) beforeSwitch = undefined;
   if (target !== typedIn) editRecorded = false;
   typedIn = target;
-  if (target === rateField) setFollowing(sizeFields);
-  if (sizeFields.includes(target)) setFollowing([rateField]);
+  if (sizingFields.includes(target)) lead(target);
   if (review()) pause = setTimeout(follow, 600);
 });
 byId("controls").addEventListener("focusout", ({ target }) => {
@@ -216,6 +239,7 @@ byId("controls").addEventListener("submit", (event) => {
   follow();
   endEdit();
   firstMarked()?.focus();
+  firstMarked()?.nextElementSibling.scrollIntoView({ block: "nearest" });
 });
 byId("defaults").addEventListener("click", () => {
   fillForm(new URLSearchParams());

@@ -59,7 +59,8 @@ type events struct {
 
 type totals struct {
 	events
-	PeakRate          float64 `json:"peak_rate"` // observed
+	ObservedRate      float64 `json:"observed_rate"` // false positives among all the new keys
+	PeakRate          float64 `json:"peak_rate"`     // observed in one second
 	PeakEstimatedRate float64 `json:"peak_estimated_rate"`
 	PeakFill          float64 `json:"peak_fill"`
 	PeakMemoryBytes   int64   `json:"peak_memory_bytes"`
@@ -68,7 +69,9 @@ type totals struct {
 }
 
 func (t *totals) add(s sample) {
+	falsePositives := t.ObservedRate*float64(t.NewKeys) + s.ObservedRate*float64(s.NewKeys)
 	t.NewKeys += s.NewKeys
+	t.ObservedRate = falsePositives / float64(max(1, t.NewKeys))
 	t.Dropped += s.Dropped
 	t.MissedRepeats += s.MissedRepeats
 	t.BackendReads += s.BackendReads
