@@ -27,7 +27,7 @@ var dedupeCommand = command{
 			keys:   keyFlags(flags, keepSpace),
 		}
 		flags.DurationVar(&d.window, "window", 0, "let a key through again one to two of these after it last passed: a `duration` such as 90s or 24h (default: never)")
-		flags.StringVar(&d.state.path, "state", "", "a `file` that carries the keys from one run to the next")
+		flags.Func("state", "a `file` that carries the keys from one run to the next", d.setState)
 		return d.run
 	},
 }
@@ -47,6 +47,15 @@ type growingFilter interface {
 	PutIfAbsentBatch(keys any, added []bool) error
 	UnmarshalBinary(data []byte) error
 	io.WriterTo
+}
+
+// setState refuses the empty name that an unset variable gives.
+func (d *deduper) setState(path string) error {
+	if path == "" {
+		return errors.New("name a file")
+	}
+	d.state.path = path
+	return nil
 }
 
 func (d *deduper) run(ctx context.Context, c console, operands []string) error {
@@ -109,7 +118,7 @@ func (d *deduper) loadState(ctx context.Context, c console, paths []string, seen
 		return err
 	}
 	if err := seen.UnmarshalBinary(data); err != nil {
-		return fmt.Errorf("%s is not the state of a run like this one; give -window in every run or in none: %w", d.state.path, err)
+		return fmt.Errorf("%s is not the state of a run like this one; name another file or, if dedupe wrote this, give -window in every run or in none: %w", d.state.path, err)
 	}
 	return nil
 }

@@ -37,14 +37,14 @@ func (c console) open(path, activity string) (*input, error) {
 		r = file
 	}
 	size := int64(-1)
-	source := r
-	if file, info := wholeRegularFile(r); file != nil {
-		in.regular = file
-		in.info = info
-		size = info.Size()
-		r = io.NewSectionReader(file, 0, size) // so that standard input can be read twice
+	if f := newFileReader(r); f != nil {
+		r = f
+		size = f.info.Size() - f.offset
+		if f.offset == 0 {
+			in.regular = f.file
+			in.info = f.info
+		}
 	}
-	r = failsIfCut(r, source)
 	if c.stop != nil {
 		r = in.untilStopped(c.stop, r)
 	}
@@ -54,45 +54,6 @@ func (c console) open(path, activity string) (*input, error) {
 		return nil, fmt.Errorf("%s: %w", in.name, err)
 	}
 	return in, nil
-}
-
-// wholeRegularFile returns nil unless r is a regular file that is at its start.
-func wholeRegularFile(r io.Reader) (*os.File, fs.FileInfo) {
-	info := statOf(r)
-	if info == nil || !info.Mode().IsRegular() || info.Size() == 0 {
-		return nil, nil
-	}
-	file := r.(*os.File)
-	if offset, err := file.Seek(0, io.SeekCurrent); err != nil || offset != 0 {
-		return nil, nil
-	}
-	return file, info
-}
-
-// failsIfCut returns a reader that does not take the end of a regular file for a true
-// one if the file has become shorter.
-func failsIfCut(r io.Reader, file any) io.Reader {
-	opened := statOf(file)
-	if opened == nil || !opened.Mode().IsRegular() {
-		return r
-	}
-	section, _ := r.(*io.SectionReader)
-	return readerFunc(func(data []byte) (int, error) {
-		n, err := r.Read(data)
-		if err != io.EOF {
-			return n, err
-		}
-		endedEarly := section != nil && position(section) < section.Size() // even if it has grown again since
-		if now := statOf(file); endedEarly || now == nil || now.Size() < opened.Size() {
-			return n, errChanged
-		}
-		return n, err
-	})
-}
-
-func position(section *io.SectionReader) int64 {
-	offset, _ := section.Seek(0, io.SeekCurrent) // which cannot fail
-	return offset
 }
 
 // otherCompression is what the command can name, but not read. In a mark, ? is any byte.
@@ -193,7 +154,7 @@ func statPath(path string, stream any) fs.FileInfo {
 	return info
 }
 
-var errChanged = errors.New("the file was cut or written over while it was being read; replace such a file by renaming")
+var errChanged = errors.New("the file was cut or changed while it was being read; work on a copy, or replace such a file by renaming")
 
 // catchFaults turns a read past the end of a mapped file into an error.
 func catchFaults(work func() error) (err error) {

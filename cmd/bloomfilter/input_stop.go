@@ -80,7 +80,19 @@ func (s *stoppableReader) Read(data []byte) (int, error) {
 	if len(result.data) > 0 {
 		s.atLineEnd = bytes.HasSuffix(result.data, []byte("\n"))
 	}
+	if result.err == io.EOF && !s.atLineEnd && s.stopsSoon() {
+		return copy(data, result.data), errStopped // the same signal has ended the writer, in the middle of a line
+	}
 	return copy(data, result.data), result.err
+}
+
+func (s *stoppableReader) stopsSoon() bool {
+	select {
+	case <-s.stop:
+		return true
+	case <-time.After(stopGrace / 4):
+		return false
+	}
 }
 
 func (s *stoppableReader) isStopped() bool {

@@ -104,7 +104,7 @@ func (d dialect) cutCell(row []byte) (c cell, rest []byte) {
 func (d dialect) cutQuoted(inside []byte) (c cell, rest []byte) {
 	closing := closingQuote(inside)
 	if closing < 0 {
-		return cell{quoting: leftOpen}, nil
+		return cell{inside, leftOpen}, nil
 	}
 	c = cell{inside[:closing], quoted}
 	after := d.trimPadding(inside[closing+1:])
@@ -133,21 +133,17 @@ func closingQuote(text []byte) int {
 }
 
 // leavesQuoteOpen reports whether some cells end inside quotes, so that their row may go on.
+// In TSV, that can only be so of the last one.
 func (d dialect) leavesQuoteOpen(cells []byte) bool {
 	if bytes.IndexByte(cells, '"') < 0 {
 		return false
 	}
+	isOpen := false
 	for c := range d.cells(cells) {
-		if c.quoting == leftOpen {
-			return true
+		isOpen = c.quoting == leftOpen
+		if isOpen && !d.isTSV() {
+			break
 		}
 	}
-	return false
-}
-
-func (d dialect) countCells(row []byte) (count int) {
-	for range d.cells(row) {
-		count++
-	}
-	return count
+	return isOpen
 }

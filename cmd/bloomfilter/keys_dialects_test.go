@@ -97,7 +97,7 @@ func (f *drawnFile) drawCell(random *rand.Rand, isKey bool) string {
 	if f.separator != " " {
 		insides = append(insides, " ", ", ")
 	}
-	if f.isTable() && f.separator != "\t" { // since a TSV cell with a line break may be refused
+	if f.isTable() && f.columns > 1 { // in one column, these could be a separator or another row
 		insides = append(insides, "\n", "\t")
 	}
 	if f.isTable() && !isKey && random.IntN(6) == 0 {
@@ -235,10 +235,14 @@ func (f *drawnFile) cannotTell(m mistake, command string) string {
 		return "it is asked for whole rows"
 	case namesNoPart && f.columns == 1:
 		return "the header may be a key"
-	case m.flag == "-separator" && !f.hasHeader && (m.value != "" || f.separator == "|" || f.columns == 1):
+	case m.flag == "-separator" && !f.hasHeader && (m.value != "" || f.separator == "|" || f.everyRowHas(",")):
 		return "with no header, a separator may be text, and text a separator"
 	}
 	return ""
+}
+
+func (f *drawnFile) everyRowHas(text string) bool {
+	return !slices.ContainsFunc(f.records, func(r drawnRecord) bool { return r.key != "" && !strings.Contains(r.text, text) })
 }
 
 // With the right flags every result is exact. With a mistake, or in an encoding or with a line

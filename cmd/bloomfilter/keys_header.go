@@ -24,8 +24,13 @@ type header struct {
 
 	// These are for the error if no row is the header.
 	widestTitle []string
-	inComment   error
+	inComment   reading // a comment that has the column's name
+	commentLine int
+	rowWidth    int // of the row below that comment
 }
+
+// mayBeComment is true of a header such as "#Fields: date address", which a log may have.
+func (h *header) mayBeComment() bool { return len(h.names) > 0 && strings.HasPrefix(h.names[0], "#") }
 
 func (t *table) isSeekingHeader() bool { return t.column != "" && t.header.names == nil }
 
@@ -116,6 +121,7 @@ func (t *table) takeTitle(b *block, text []byte, r reading) error {
 	}
 	if countNames(r.names) > 0 {
 		t.header.titles++
+		t.header.rowWidth = cmp.Or(t.header.rowWidth, len(r.names))
 	}
 	if countNames(r.names) > countNames(t.header.widestTitle) {
 		t.header.widestTitle = r.names
@@ -144,7 +150,8 @@ func (t *table) isHeader(r reading) (bool, error) {
 	if shared > 1 && (shared == countNames(t.header.names) || r.at == t.keyPlace) {
 		return true, nil
 	}
-	if shared > 1 || r.at != t.keyPlace && t.dataRows < maxTitleRows && mayBeTitle(t.header.names) {
+	belowATitle := t.dataRows < maxTitleRows && mayBeTitle(t.header.names)
+	if shared > 1 || r.at != t.keyPlace && (len(r.names) == 1 || belowATitle) {
 		return false, fmt.Errorf("this row and line %d could both be the header; remove any rows above the header, and give joined files one by one", t.header.line)
 	}
 	return false, nil
@@ -156,8 +163,9 @@ func (t *table) noteComment(line []byte) {
 		return
 	}
 	if r := t.read(line[len(t.comment):]); r.at >= 0 {
-		t.header.inComment = fmt.Errorf("the name %q is in the comment on line %d, which is no header; use -field %d -separator %s in place of -column",
-			t.column, t.line, r.at+1, asFlagValue(r.separator))
+		t.header.inComment = r
+		t.header.commentLine = t.line
+		t.header.rowWidth = 0
 	}
 }
 
@@ -169,8 +177,13 @@ func asFlagValue(separator string) string {
 }
 
 func (t *table) noHeader() error {
-	if t.header.inComment != nil {
-		return t.header.inComment
+	if comment := t.header.inComment; comment.names != nil {
+		field := comment.at + 1
+		if len(comment.names) == t.header.rowWidth+1 && field > 1 { // it starts with a label, such as "Fields:"
+			field--
+		}
+		return fmt.Errorf("the name %q is in the comment on line %d, which is no header; use -field %d -separator %s in place of -column",
+			t.column, t.header.commentLine, field, asFlagValue(comment.separator))
 	}
 	found := t.header.widestTitle[:min(len(t.header.widestTitle), 30)]
 	return fmt.Errorf("no row has the column %q; the columns found are %.40q; check the name and -separator or, for a table with no header, use -field", t.column, found)

@@ -39,6 +39,11 @@ func (k *keyFormat) isComment(line []byte) bool {
 	return k.comment != "" && bytes.HasPrefix(line, []byte(k.comment))
 }
 
+// isIndentedComment is for a list or a log, where leading blanks are no part of a key.
+func (k *keyFormat) isIndentedComment(line []byte) bool {
+	return k.comment != "" && (k.splitsOnBlanks() || *k.space != keepSpace) && k.isComment(bytes.TrimLeft(line, " \t"))
+}
+
 // isBlank counts white space as nothing, unless it is to be kept.
 func (k *keyFormat) isBlank(key []byte) bool {
 	return len(key) == 0 || !printable(key[0]) && *k.space != keepSpace && len(bytes.TrimSpace(key)) == 0
@@ -81,7 +86,7 @@ func (b *block) mayBreakARule() bool {
 // keyOfLine returns nil for a line that has no key.
 func (b *block) keyOfLine(line []byte, needsChecks bool) ([]byte, error) {
 	k := b.format
-	if k.isComment(line) || k.isBlank(line) {
+	if k.isComment(line) || k.isBlank(line) || k.isIndentedComment(line) {
 		return nil, nil
 	}
 	b.hasRows = true

@@ -75,13 +75,12 @@ func (t *table) parse(b *block) error {
 // may go on past the end of data.
 //
 // A line that leaves a quote open goes on to where that closes. But it is a row by itself if
-// more text follows the closing quote. In TSV it also is unless the joined row has the
-// table's width, and none of its later lines does.
+// more text follows the closing quote or, in TSV, if a tab or the end comes before it.
 func (t *table) rowSize(data []byte, isLast bool) int {
 	first, _ := cutLine(data)
 	if t.scanned == 0 {
 		content := contentOf(first)
-		if t.isComment(content) || !t.leavesQuoteOpen(content) || t.isTSV() && t.width <= 1 {
+		if t.isComment(content) || !t.leavesQuoteOpen(content) || t.isTSV() && t.width == 1 {
 			return len(first)
 		}
 		t.scanned = len(first)
@@ -90,12 +89,9 @@ func (t *table) rowSize(data []byte, isLast bool) int {
 		t.scanned += len(line)
 		end, rest := t.cutQuoted(withoutEnding(line))
 		switch {
-		case end.quoting == closedEarly || t.isTSV() && bytes.Count(line, []byte("\t"))+1 >= t.width:
+		case end.quoting == closedEarly || t.isTSV() && bytes.IndexByte(end.text, '\t') >= 0:
 			return len(first)
-		case end.quoting == leftOpen || t.leavesQuoteOpen(rest):
-		case t.isTSV() && t.countCells(contentOf(data[:t.scanned])) != t.width:
-			return len(first)
-		default:
+		case end.quoting == quoted && !t.leavesQuoteOpen(rest):
 			return t.scanned
 		}
 	}
@@ -201,16 +197,17 @@ func (t *table) checkTSVQuotes(r row, content []byte) error {
 	if !t.isTSV() {
 		return nil
 	}
-	inDoubt := t.afterStrayQuote || r.hasStrayQuote || bytes.Count(content, []byte("\t")) >= r.cells
+	spansLines := bytes.IndexByte(content, '\n') >= 0
+	inDoubt := t.afterStrayQuote || r.hasStrayQuote || spansLines || bytes.Count(content, []byte("\t")) >= r.cells
 	t.afterStrayQuote = r.hasStrayQuote
 	// In one column, a cell's later lines look like rows.
-	mayCloseCell := t.width == 1 && t.belowOpenQuote && closingQuote(content) == len(content)-1
+	mayCloseCell := t.width == 1 && (spansLines || t.belowOpenQuote && closingQuote(content) == len(content)-1)
 	t.belowOpenQuote = t.belowOpenQuote || r.key.quoting == leftOpen
 	if mayCloseCell {
 		return errors.New("the row may end a cell that a quote above it began; save the file as CSV, in which quotes have one meaning, or use -whole-lines")
 	}
 	if inDoubt && r.cells != t.width {
-		return fmt.Errorf("the row has %d fields for %d, and quotes may have joined or cut it; save the file as CSV, in which quotes have one meaning", r.cells, t.width)
+		return fmt.Errorf("the row has %d fields, and quotes may have joined or cut it; save the file as CSV, in which quotes have one meaning", r.cells)
 	}
 	return nil
 }
@@ -227,6 +224,8 @@ func (t *table) checkCells(r row, content []byte) error {
 		return errors.New("the row has several fields; choose one with -column NAME or -field N (and -separator if need be), or take it all with -whole-lines")
 	case r.semicolonToKey && (!t.isTSV() || r.cells == 1):
 		return fmt.Errorf("the row has a semicolon or a tab, so its separator may not be %q; say which it is with -separator", t.separator)
+	case isOneBareCell && t.column == "" && bytes.IndexByte(bytes.TrimSpace(content), '\t') >= 0:
+		return fmt.Errorf("the row has a tab and no %q; correct -separator, or use -whole-lines", t.separator)
 	case isOneBareCell && t.width > 1 && bytes.ContainsAny(content, usualSeparators):
 		return fmt.Errorf("the row has another separator than the %q above it; give joined files one by one", t.separator)
 	}
@@ -238,6 +237,8 @@ func (t *table) checkCells(r row, content []byte) error {
 func (t *table) checkWidth(r row) error {
 	tooShort := r.cells <= t.keyPlace
 	switch {
+	case t.header.mayBeComment() && r.cells == t.width-1:
+		return fmt.Errorf("the header has one field more than the row, and its first may be only a label; use -comment '#' -field %d in place of -column", t.keyPlace)
 	case tooShort && t.passesLines:
 	case t.column != "" && (r.cells > t.width || tooShort):
 		return fmt.Errorf("the row has %d fields and the header has %d; quote any field that has the separator in it, and remove any notes below the table", r.cells, t.width)

@@ -33,6 +33,10 @@ func TestTablesAsPeopleSaveThemGiveTheSameSnapshot(t *testing.T) {
 		{"k.csv", "Name;Email\nAl, Jr;a@x\nBo;\"b, \"\"c\"\"\"\n", "-column email"},
 		{"k.txt", "Name\tEmail\nAl;Jr\ta@x\nBo\tb, \"c\"\n", "-column email"},
 		{"k.csv", "\"1\", \"a@x\", A\n2, \"b, \"\"c\"\"\" , B\n", "-field 2 -space trim"},
+		{"k.tsv", "note\temail\n\"two\nlines\"\ta@x\n\tb, \"c\"\n", "-column email"},
+		{"k.tsv", "a@x\t\"Main St\nTown\"\tUS\nb, \"c\"\t\"High St\nCity\"\tUK\n", "-field 1"},
+		{"k.tsv", "id\t\"Home\naddress\"\temail\n1\t\"a\nb\"\ta@x\n2\t\tb, \"c\"\n", "-column email"},
+		{"k.txt", "a@x\n  # b\nb, \"c\"\n", "-comment #"},
 		{"k.csv", "2023,2024\n1,a@x\n2,\"b, \"\"c\"\"\"\n", "-column 2024"},
 	} {
 		args := append([]string{"build", "-o", "-", namedFile(t, c.name, c.content)}, strings.Fields(c.flags)...)
@@ -124,6 +128,11 @@ func TestEveryCommandAppliesEachRuleToEveryRow(t *testing.T) {
 		{"k.txt", "\xff\xfe" + utf16LE("日本\n"), "", "UTF-16"},
 		{"k.txt", log + utf16LE("ab\n"), "", ":30001: the line has a NUL"},
 		{"k.csv", "# id,url\n1,a\n", "-comment # -column url", "in the comment on line 1, which is no header; use -field 2 -separator ','"},
+		{"k.log", "#fields\tts\tip\tport\n1\ta\t80\n", "-comment # -column ip", "use -field 2 -separator tab"},
+		{"k.log", "#Fields: ts ip port\n1 a 80\n", "-comment # -column ip -separator=_", "use -field 2 -separator ' '"},
+		{"k.log", "#fields\tts\tip\tport\n1\ta\t80\n", "-column ip", "-comment '#' -field 2"},
+		{"k.csv", "id,email\n1,a\nemail\nb\n", "-column email", ":3: this row and line 1"},
+		{"k.txt", "a\t1\n", "-field 1 -separator ,", "correct -separator"},
 		{"k.csv", "first,last\na,b\n", "-column first -column last", "given twice"},
 	} {
 		flags := strings.Fields(c.flags)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -124,17 +125,36 @@ func TestOtherCompressionIsNamed(t *testing.T) {
 	invoke("BZh9\nPK\n", "build", "-o", "-").want(t, 0, "2 keys")
 }
 
-func TestAFileThatIsCutWhileItIsStreamedIsAnError(t *testing.T) {
+// whileChanging runs a command on a file, and changes that at the command's first output.
+func whileChanging(t *testing.T, content string, change func(path string) error, args ...string) result {
+	path := tempFile(t, content)
+	var printed, message strings.Builder
+	out := writerFunc(func(data []byte) (int, error) {
+		if printed.Len() == 0 {
+			must(t, change(path))
+		}
+		return printed.Write(data)
+	})
+	status := run(t.Context(), console{out: out, err: &message}, append(args, path))
+	return result{status, printed.String(), message.String()}
+}
+
+func TestAFileThatChangesWhileItIsStreamedGivesOnlyTrueLines(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2)) // which bounds how far the command reads ahead
+	log := lines("a line of a long log, %d", 0, 100000)
 	for _, args := range [][]string{{"dedupe"}, {"filter", "-v", fixture("mitz64_empty.bin")}} {
-		path := tempFile(t, lines("a line of a long log, %d", 0, 200000))
-		var printed, message strings.Builder
-		out := writerFunc(func(data []byte) (int, error) {
-			must(t, os.Truncate(path, 0))
-			return printed.Write(data)
-		})
-		status := run(t.Context(), console{out: out, err: &message}, append(args, path))
-		result{status: status, err: message.String()}.want(t, 2, "was cut")
-		wantContent(t, printed.String(), lines("a line of a long log, %d", 0, strings.Count(printed.String(), "\n")))
+		for _, next := range []string{"", lines("a line of the log that follows it, %d", 0, 100000)} {
+			r := whileChanging(t, log, func(path string) error { return os.WriteFile(path, []byte(next), 0o600) }, args...)
+			wantContent(t, r.want(t, 2, "was cut").out, lines("a line of a long log, %d", 0, strings.Count(r.out, "\n")))
+		}
+		finishLine := func(path string) error {
+			file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+			must(t, err)
+			defer file.Close()
+			_, err = file.WriteString("f\nlater\n")
+			return err
+		}
+		wantContent(t, whileChanging(t, log+"hal", finishLine, args...).want(t, 0).out, log+"half\n")
 	}
 }
 

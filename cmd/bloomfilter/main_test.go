@@ -145,6 +145,7 @@ func TestMistakesInArgumentsSayWhatToDo(t *testing.T) {
 		"to merge":          {"merge", "-o", "-"},
 		"one snapshot":      {"upgrade", "-o", "-"},
 		"-o FILE":           {"build"},
+		"name a file":       {"dedupe", "-state", ""},
 		"named twice":       {"build", "-o", "-", "-", "-"},
 		"one character":     {"build", "-separator", ";;"},
 		"not both":          {"build", "-o", "-", "-column", "a", "-whole-lines"},

@@ -191,3 +191,23 @@ func TestDedupeFinishesWhatItReadAndSavesItHoweverManySignalsCome(t *testing.T) 
 		wantOnlyFiles(t, filepath.Dir(state), 1)
 	}
 }
+
+func TestALineThatASignalCutsShortIsNeitherPrintedNorSaved(t *testing.T) {
+	state := tempFile(t, "")
+	cmd := shell(`exec "$bloomfilter" dedupe -state "$1"`, state)
+	in, err := cmd.StdinPipe()
+	must(t, err)
+	out, err := cmd.StdoutPipe()
+	must(t, err)
+	must(t, cmd.Start())
+	io.WriteString(in, "a\npar")
+	_, err = out.Read(make([]byte, 2))
+	must(t, err)
+	must(t, cmd.Process.Signal(syscall.SIGTERM))
+	in.Close()
+	rest, err := io.ReadAll(out)
+	must(t, err)
+	cmd.Wait()
+	wantContent(t, string(rest), "")
+	wantContent(t, invoke("a\npar\n", "dedupe", "-state", state).want(t, 0).out, "par\n")
+}
