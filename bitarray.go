@@ -1,7 +1,6 @@
 package bloomfilter
 
 import (
-	"math/bits"
 	"slices"
 	"sync/atomic"
 )
@@ -186,68 +185,3 @@ func (a *bitArray) prefetch(digests []Digest) {
 }
 
 func (a *bitArray) uncached() uncachedBits { return uncachedBits{header: a.header(), array: a.words} }
-
-// A setOperation is a mask of the bits that are kept if only one side has them.
-type setOperation uint64
-
-const (
-	union        setOperation = 1<<64 - 1
-	intersection setOperation = 0
-)
-
-func (op setOperation) apply(a, b uint64) uint64 { return a&b | (a|b)&uint64(op) }
-
-// combine makes a the union or the intersection of itself and b, and returns
-// the number of bits that are then set.
-func (a *bitArray) combine(b *bitArray, op setOperation) (setBits int64) {
-	words := a.words
-	theirs := b.words[:len(words)]
-	if !a.isShared() {
-		for i, old := range words {
-			word := op.apply(old, theirs[i])
-			words[i] = word
-			setBits += int64(bits.OnesCount64(word))
-		}
-		return setBits
-	}
-	for i, old := range words {
-		word := op.apply(old, theirs[i])
-		if word != old {
-			atomic.StoreUint64(&words[i], word)
-		}
-		setBits += int64(bits.OnesCount64(word))
-	}
-	return setBits
-}
-
-func (a *bitArray) clear() {
-	words := a.words
-	if !a.isShared() {
-		clear(words)
-		return
-	}
-	for i, word := range words {
-		if word != 0 {
-			atomic.StoreUint64(&words[i], 0)
-		}
-	}
-}
-
-// equalWords compares slices of the same length. It takes four words at a time,
-// which is much faster than slices.Equal.
-func equalWords(a, b []uint64) bool {
-	b = b[:len(a)]
-	i := 0
-	for ; i < len(a)-3; i += 4 {
-		x, y := a[i:i+4:i+4], b[i:i+4:i+4]
-		if (x[0]^y[0])|(x[1]^y[1])|(x[2]^y[2])|(x[3]^y[3]) != 0 {
-			return false
-		}
-	}
-	for ; i < len(a); i++ {
-		if a[i] != b[i] {
-			return false
-		}
-	}
-	return true
-}

@@ -27,8 +27,9 @@ type BloomFilter struct {
 
 	contents    atomic.Pointer[bitArray] // replaced under mu; nil in the zero value
 	activeSaves int64                    // WriteTo calls that are reading contents; guarded by mu
+	needsCount  bool                     // whether setBits is out of date; guarded by mu
 
-	_ [48]byte // keeps what every put changes out of the cache line that lookups read
+	_ [47]byte // keeps what every put changes out of the cache line that lookups read
 
 	mu      sync.Mutex
 	setBits int64
@@ -277,7 +278,9 @@ func (f *BloomFilter) Copy() *BloomFilter {
 	if a == nil {
 		return new(BloomFilter)
 	}
-	return newBloomFilter(a.clone(), f.setBits)
+	copied := newBloomFilter(a.clone(), f.setBits)
+	copied.needsCount = f.needsCount
+	return copied
 }
 
 // Clear removes every key.
@@ -289,6 +292,7 @@ func (f *BloomFilter) Clear() {
 	}
 	f.clearableBits().clear()
 	f.setBits = 0
+	f.needsCount = false
 }
 
 // clearableBits returns bits that the caller, who holds the lock, may clear. If
@@ -308,7 +312,8 @@ func (f *BloomFilter) clearableBits() *bitArray {
 // funnel is compatible with one whose funnel leaves keys as they are.
 func (f *BloomFilter) Merge(other *BloomFilter) error {
 	return f.withCompatible(other, func() {
-		f.setBits = f.bits().combine(other.bits(), union)
+		f.bits().combine(other.bits(), union)
+		f.needsCount = true
 	})
 }
 
@@ -317,7 +322,8 @@ func (f *BloomFilter) Merge(other *BloomFilter) error {
 // than a filter built from those keys. Errors are as for [BloomFilter.Merge].
 func (f *BloomFilter) Intersect(other *BloomFilter) error {
 	return f.withCompatible(other, func() {
-		f.setBits = f.clearableBits().combine(other.bits(), intersection)
+		f.clearableBits().combine(other.bits(), intersection)
+		f.needsCount = true
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"reflect"
 )
 
 // A Typed is a filter bound to a funnel, like Java's BloomFilter<T>. The
@@ -122,9 +123,20 @@ func (t *Typed[T]) MightContainBatch(keys []T, results []bool) error {
 	return nil
 }
 
+// batch takes a shorter way for the two built-in funnels that would otherwise be a
+// tenth or more slower than plain keys.
 func (t *Typed[T]) batch(keys []T) batch {
-	digestAt := func(i int) Digest { return t.funnel.digest(keys[i], t.address) }
-	return batch{count: len(keys), digestAt: digestAt}
+	b := batch{count: len(keys)}
+	switch t.address {
+	case utf8Address:
+		b.first, _ = viewSlice(keys, reflect.TypeFor[T]())
+	case uuidAddress:
+		ids := any(keys).([][16]byte)
+		b.digestAt = func(i int) Digest { return murmur3Pair(uuidHalves(&ids[i])) }
+	default:
+		b.digestAt = func(i int) Digest { return t.funnel.digest(keys[i], t.address) }
+	}
+	return b
 }
 
 // WriteTo is [BloomFilter.WriteTo].

@@ -66,6 +66,17 @@ func wantBatches[T any](t *testing.T, name string, funnel func(T, *Sink), nth fu
 	}
 }
 
+func TestTypedBatchesOfStringsGiveGuavasBytes(t *testing.T) {
+	var keys []string
+	for i := range 600 {
+		keys = append(keys, key(i))
+	}
+	typed := NewTyped(open(t, "mitz64_empty.bin"), StringFunnel(UTF8))
+	_, err := typed.PutBatch(keys)
+	must(t, err)
+	wantBytes(t, marshal(t, typed), fixture(t, "mitz64.bin"))
+}
+
 func TestTypedBatchesReturnTheirErrorsAndChangeNothing(t *testing.T) {
 	reloaded := NewTyped(open(t, "funnel_integer.bin"), IntegerFunnel)
 	must(t, reloaded.Filter().UnmarshalBinary(testdata(t, "long_funnel_v1.bin")))
@@ -87,14 +98,17 @@ func TestTypedBatchesReturnTheirErrorsAndChangeNothing(t *testing.T) {
 	wantBytes(t, marshal(t, sound), fixture(t, "funnel_integer.bin"))
 }
 
-func TestTypedBatchesDoNotAllocate(t *testing.T) {
+func TestTypedBatchesAllocateNothingForEachKey(t *testing.T) {
 	typed := NewTyped(newFilter(t, 1000, 0.01), UUIDFunnel)
 	keys, results := make([][16]byte, 1000), make([]bool, 1000)
-	wantNoAllocs(t, func() {
+	allocations := testing.AllocsPerRun(20, func() {
 		typed.PutBatch(keys)
 		typed.PutIfAbsentBatch(keys, results)
 		typed.MightContainBatch(keys, results)
 	})
+	if allocations > 3 {
+		t.Errorf("%v allocations in three batches", allocations)
+	}
 }
 
 func TestTypedAnswersAsItsFilterDoes(t *testing.T) {

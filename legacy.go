@@ -60,7 +60,7 @@ func (s scheme) legacy() scheme {
 }
 
 // IsLegacy reports whether the filter uses the legacy probes, which Guava does not.
-func (f *BloomFilter) IsLegacy() bool { return f.summary().scheme == legacy32 }
+func (f *BloomFilter) IsLegacy() bool { return f.header().scheme == legacy32 }
 
 // UpgradeLegacy returns a copy that Guava and [FromBytes] can read without
 // losing a key. Legacy probes 0 to k-1 include Guava's probes 1 to k-1, so the

@@ -37,11 +37,7 @@ func (f *RedisFilter) Refresh(ctx context.Context, local *BloomFilter) (changed 
 	if err != nil || !d.changed {
 		return false, err
 	}
-	var setBits int64
-	for _, word := range d.copy.words {
-		setBits += int64(bits.OnesCount64(word))
-	}
-	if err := local.reload(d.copy.bitArray, setBits); err != nil {
+	if err := local.reload(d.copy.bitArray, countWords(d.copy.words)); err != nil {
 		return false, err
 	}
 	return true, nil

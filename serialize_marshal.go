@@ -54,6 +54,7 @@ func (f *BloomFilter) reload(next *bitArray, setBits int64) error {
 	}
 	f.swapBits(next)
 	f.setBits = setBits
+	f.needsCount = false
 	return nil
 }
 

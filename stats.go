@@ -5,7 +5,7 @@ import (
 )
 
 // Stats describes a filter at one moment. Reading it scans no bits, except in
-// a [View] or a [RedisFilter].
+// a [View] or a [RedisFilter], and once after a Merge or an Intersect.
 type Stats struct {
 	Bits    int64 `json:"bits"`
 	SetBits int64 `json:"set_bits"` // in a cuckoo filter, the bits of occupied slots
@@ -92,13 +92,20 @@ func (f *BloomFilter) ExpectedFPP() float64 { return f.summary().textbookRate() 
 func (f *BloomFilter) ApproximateElementCount() int64 { return f.summary().count() }
 
 // BitSize returns the number of bits, a multiple of 64.
-func (f *BloomFilter) BitSize() int64 { return f.summary().bitSize() }
+func (f *BloomFilter) BitSize() int64 { return f.header().bitSize() }
 
 // HashCount returns the number of bits that each key sets.
-func (f *BloomFilter) HashCount() int { return f.summary().hashes }
+func (f *BloomFilter) HashCount() int { return f.header().hashes }
 
 // Strategy returns the filter's strategy, or nil for the zero value.
-func (f *BloomFilter) Strategy() Strategy { return f.summary().scheme.strategy() }
+func (f *BloomFilter) Strategy() Strategy { return f.header().scheme.strategy() }
+
+func (f *BloomFilter) header() header {
+	if a := f.bits(); a != nil {
+		return a.header()
+	}
+	return header{scheme: noScheme}
+}
 
 // A summary is everything about a Bloom filter but its words.
 type summary struct {
@@ -112,6 +119,10 @@ func (f *BloomFilter) summary() summary {
 	a := f.bits()
 	if a == nil {
 		return summary{scheme: noScheme}
+	}
+	if f.needsCount {
+		f.setBits = countWords(a.words)
+		f.needsCount = false
 	}
 	return summary{a.header(), f.setBits}
 }

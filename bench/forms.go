@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"sync"
 	"uuid"
 
@@ -103,4 +104,39 @@ func viewRows(s *suite) {
 			})
 		}
 	}
+}
+
+// typedBatchRows times a Typed's batches against a plain batch of the same bytes.
+func typedBatchRows(s *suite, size int) {
+	typedBatchRow(s, size, "LongFunnel", bloomfilter.LongFunnel, 8, integer[int64])
+	typedBatchRow(s, size, "StringFunnel", bloomfilter.StringFunnel(bloomfilter.UTF8), shortKey, text)
+	typedBatchRow(s, size, "UUIDFunnel", bloomfilter.UUIDFunnel, shortKey, func(key []byte) [16]byte { return [16]byte(key) })
+}
+
+func typedBatchRow[K any](s *suite, size int, name string, funnel func(K, *bloomfilter.Sink), keySize int, convert func([]byte) K) {
+	c := cell{size, 0.01, mitz64, batchKind}
+	keys := sync.OnceValue(func() (keys []K) {
+		for _, key := range randomKeys(million, keySize, presentSeed) {
+			keys = append(keys, convert(key))
+		}
+		return keys
+	})
+	s.compare(fmt.Sprintf("Typed batch put, %s, %v", name, c), "our plain batch", 0.9, func() (side, side) {
+		f, keys := c.ours(), keys()
+		put := func(putBatch func()) side {
+			return func() float64 {
+				f.Clear()
+				return timed(million, putBatch)
+			}
+		}
+		return put(func() { must(f.PutBatch(keys)) }), put(func() { must(bloomfilter.NewTyped(f, funnel).PutBatch(keys)) })
+	})
+	s.compare(fmt.Sprintf("Typed batch hit, %s, %v", name, c), "our plain batch", 0.9, func() (side, side) {
+		f, keys, results := c.ours(), keys(), make([]bool, million)
+		typed := bloomfilter.NewTyped(f, funnel)
+		must(f.PutBatch(keys))
+		must(typed.PutBatch(keys))
+		return func() float64 { return timed(million, func() { check(f.MightContainBatch(keys, results)) }) },
+			func() float64 { return timed(million, func() { check(typed.MightContainBatch(keys, results)) }) }
+	})
 }

@@ -41,6 +41,8 @@ func main() {
 	writerRows(s, 50*million)
 	smallFilterMemory(s)
 	formRows(s)
+	typedBatchRows(s, million)
+	typedBatchRows(s, 50*million)
 	viewRows(s)
 	gridRows(s)
 	wholeFilterRows(s)

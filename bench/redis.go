@@ -105,6 +105,19 @@ func redisRows(s *suite, client *redis.Client) {
 		}
 		wg.Wait()
 	}
+	inPairs := func(goroutines int) func(remote, [][]byte) {
+		return func(f remote, keys [][]byte) {
+			var wg sync.WaitGroup
+			for g := range goroutines {
+				wg.Go(func() {
+					for i := 2 * g; i < len(keys); i += 2 * goroutines {
+						f.putBatch(keys[i : i+2])
+					}
+				})
+			}
+			wg.Wait()
+		}
+	}
 	seed := byte(0)
 	for _, r := range []struct {
 		name    string
@@ -128,6 +141,8 @@ func redisRows(s *suite, client *redis.Client) {
 				f.putBatch(keys[:min(1000, len(keys))])
 			}
 		}},
+		{"put, batches of 2, 200 goroutines", map[string]float64{plainScript: 0.8}, nil, inPairs(200)},
+		{"put, batches of 2, 2,000 goroutines", map[string]float64{plainScript: 0.8}, nil, inPairs(2000)},
 		{"put, one goroutine", map[string]float64{goZero: 1}, nil, func(f remote, keys [][]byte) { share(keys, f.put) }},
 	} {
 		for _, peer := range []string{goZero, plainScript} {

@@ -23,7 +23,7 @@ func wholeFilterRows(s *suite) {
 		c := cell{size, 0.01, mitz64, shortKind}
 		var targets map[string]float64
 		if size == million {
-			targets = map[string]float64{"Merge and estimate": 1, "Merge": 0.55}
+			targets = map[string]float64{"Merge and estimate": 1, "Merge": 1.2, "Intersect": 1.2}
 		}
 		get := sync.OnceValue(c.fill)
 		row := func(name string, operations func(peer *bloom.BloomFilter, ours *bloomfilter.BloomFilter) (func(), func())) {
