@@ -19,13 +19,17 @@ const (
 //
 // A script that has written nothing must pass its reply through unlessReplica. After a
 // failover, a client can still be sending to the demoted server, which may lag. READONLY
-// makes it look for the primary. A user who may not run INFO tries a write that changes nothing.
+// makes it look for the primary.
+//
+// A replica says what it is in INFO, and refuses even a write that changes nothing. A user may
+// be allowed only one of those. The write is much cheaper, but needs a key that is a hash.
 const luaStart = `
 local home = table.remove(KEYS, 1)
-local function unlessReplica(reply)
-  local info = redis.pcall('INFO', 'replication')
+local function unlessReplica(reply, hash)
+  local mayWrite = hash and redis.acl_check_cmd and redis.acl_check_cmd('HDEL', hash, '')
+  local info = not mayWrite and redis.pcall('INFO', 'replication')
   if type(info) ~= 'string' then
-    local refused = redis.pcall('HDEL', home, '')
+    local refused = redis.pcall('HDEL', hash or home, '')
     return type(refused) == 'table' and refused.err:find('READONLY') and refused or reply
   end
   if not info:find('role:slave', 1, true) then return reply end
@@ -96,7 +100,7 @@ local function difference()
 end
 
 local function written(payload) return '= ' .. expiresAt .. ' ' .. writes .. ' ' .. payload end
-local function success(payload) return unlessReplica(written(payload)) end
+local function success(payload) return unlessReplica(written(payload), stateKey) end
 `
 
 // luaLayers reads the shape and offsets that bitsOf returns. Layer n is KEYS[n + 1].
