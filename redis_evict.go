@@ -93,12 +93,18 @@ return unlessReplica('')
 `)
 
 // awaitEviction waits until the server is about at its limit. Redis evicts a little at a time.
+// A server that has stopped evicting refuses every program's writes, so the wait ends then too.
 func (a *allocator) awaitEviction(ctx context.Context, slack int64) error {
+	evictedBefore := int64(-1)
 	for wait := time.Millisecond; wait < patience; wait *= 2 {
 		memory, err := readMemory(ctx, a.do, a.group, allocation{})
-		if err != nil || memory.used <= memory.limit+slack {
+		if err != nil {
 			return err
 		}
+		if memory.used <= memory.limit+slack || memory.evictedKeys == evictedBefore {
+			return nil
+		}
+		evictedBefore = memory.evictedKeys
 		pause(ctx, wait)
 	}
 	return nil

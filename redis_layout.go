@@ -84,5 +84,3 @@ func (h header) lastOffset() string { return decimal(h.size() - 1) }
 
 // signature is what the scripts see of a value: its first bytes and its length.
 func signature(start string, size int64) string { return start[:headerSize] + decimal(size) }
-
-func (g redisGeneration) newest() header { return g.Layers[len(g.Layers)-1].header() }

@@ -81,6 +81,7 @@ type serverMemory struct {
 	limit, used, overhead int64
 	policy                string
 	expiringKeys          int64
+	evictedKeys           int64 // since it started
 	oursExpire            bool
 }
 
@@ -98,12 +99,13 @@ func readMemory(ctx context.Context, do RedisDo, g keyGroup, need allocation) (s
 		return value
 	}
 	m := serverMemory{
-		runID:      field("run_id"),
-		limit:      parseNumber(field("maxmemory")),
-		used:       parseNumber(field("used_memory")) - parseNumber(field("mem_not_counted_for_evict")),
-		overhead:   parseNumber(field("used_memory_overhead")) - parseNumber(field("mem_not_counted_for_evict")),
-		policy:     field("maxmemory_policy"),
-		oursExpire: parseNumber(field("home_ttl")) >= 0,
+		runID:       field("run_id"),
+		limit:       parseNumber(field("maxmemory")),
+		used:        parseNumber(field("used_memory")) - parseNumber(field("mem_not_counted_for_evict")),
+		overhead:    parseNumber(field("used_memory_overhead")) - parseNumber(field("mem_not_counted_for_evict")),
+		policy:      field("maxmemory_policy"),
+		evictedKeys: parseNumber(field("evicted_keys")),
+		oursExpire:  parseNumber(field("home_ttl")) >= 0,
 	}
 	for _, database := range expiresField.FindAllStringSubmatch(info, -1) {
 		m.expiringKeys += parseNumber(database[1])
@@ -116,7 +118,7 @@ var memoryScript = newScript(luaAllocate + `
 local bytes, lastBit = unpack(ARGV)
 if refusal(0, lastBit) then return unlessReplica('too long') end
 local sections = {string.format('\nhome_ttl:%d\r\n', redis.call('PTTL', home))}
-for _, name in ipairs({'server', 'memory', 'keyspace'}) do
+for _, name in ipairs({'server', 'memory', 'stats', 'keyspace'}) do
   local info = redis.pcall('INFO', name)
   if type(info) == 'string' then sections[#sections + 1] = info end
 end

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -115,6 +116,29 @@ func TestACacheWithTooFewKeysToEvictIsNotLeftOverItsLimit(t *testing.T) {
 		if left := s.Keys(ctx, "seen*").Val(); len(left) > 0 {
 			t.Errorf("%s: %v is left", layout, left)
 		}
+	}
+}
+
+// Redis 8 can give up on the last few keys that it may evict. Here a change of policy stops it.
+func TestTheReserveGoesAtOnceWhenTheServerStopsEvicting(t *testing.T) {
+	s := startServer(t, programs[0], "--maxmemory", "16mb", "--maxmemory-policy", "volatile-lru")
+	s.fill(time.Hour, 2<<20)
+	send := s.connect()
+	commandsOverTheLimit := 0
+	do := func(ctx context.Context, args ...any) (any, error) {
+		if strings.Contains(fmt.Sprint(args...), ":reserve:") {
+			check(t, s.ConfigSet(ctx, "maxmemory-policy", "noeviction").Err())
+		}
+		if len(s.Keys(ctx, "*:reserve:*").Val()) > 0 {
+			commandsOverTheLimit++
+		}
+		return send(ctx, args...)
+	}
+	wantError(t, createError(do, 4e6), bloomfilter.ErrTooLarge, "maxmemory")
+	s.wantWithinLimit()
+	// Two look at the memory, and the deletion takes two if its script is new to the server.
+	if commandsOverTheLimit < 3 || commandsOverTheLimit > 4 {
+		t.Errorf("%d commands were sent while the reserve was there", commandsOverTheLimit)
 	}
 }
 

@@ -196,7 +196,7 @@ func TestALongRowTakesMemoryInProportion(t *testing.T) {
 		r := invoke("", "filter", "-field", "1", fixture("mitz64.bin"), path)
 		runtime.ReadMemStats(&after)
 		wantContent(t, r.want(t, 0).out, row)
-		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 20*size {
+		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 30*size { // the race detector doubles what slices.Grow takes
 			t.Errorf("a row of %d bytes took %d in all", len(row), allocated)
 		}
 	}
