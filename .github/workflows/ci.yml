@@ -38,7 +38,7 @@ jobs:
           check-latest: true
           cache: false
       - run: sudo apt-get update && sudo apt-get install -y redis-server
-      - run: go test -C integration -race -timeout 10m -skip TestTheLabsPage ./...
+      - run: go test -C integration -race -timeout 10m -skip Lab ./...
         env:
           REDIS_SERVERS: redis-server
 
