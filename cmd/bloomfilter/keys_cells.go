@@ -3,18 +3,20 @@ package main
 import (
 	"bytes"
 	"iter"
+	"slices"
+	"strings"
 	"unicode/utf8"
 )
 
-// usualSeparators are those that a table may turn out to have.
-const usualSeparators = ",;\t"
+// isUsualSeparator is true of those that a table may turn out to have.
+func isUsualSeparator(b byte) bool { return b == ',' || b == ';' || b == '\t' }
 
 // A dialect cuts rows of CSV or TSV into cells.
 //
 // encoding/csv cannot do this job. It either refuses a quote inside a cell, as in
 // 12" vinyl, or lets a stray one swallow the rows that follow.
 type dialect struct {
-	separator string // "" for any of usualSeparators
+	separator string // "" for any usual separator
 }
 
 // isTSV is true where most programs mean a quote as text, and only spreadsheets do not.
@@ -22,12 +24,15 @@ func (d dialect) isTSV() bool { return d.separator == "\t" }
 
 // findSeparator returns where the first separator starts and ends, or -1.
 func (d dialect) findSeparator(text []byte) (start, end int) {
-	if d.separator == "" {
-		start = bytes.IndexAny(text, usualSeparators)
-		return start, start + 1
+	switch len(d.separator) {
+	case 0:
+		start = slices.IndexFunc(text, isUsualSeparator)
+	case 1:
+		start = bytes.IndexByte(text, d.separator[0])
+	default:
+		start = bytes.Index(text, []byte(d.separator))
 	}
-	start = bytes.Index(text, []byte(d.separator))
-	return start, start + len(d.separator)
+	return start, start + max(1, len(d.separator))
 }
 
 // trimPadding drops the spaces that may stand before and after a cell's quotes.
@@ -58,8 +63,11 @@ func (c cell) hasStrayQuote() bool { return c.quoting >= leftOpen }
 
 // value undoes the doubling of quotes, and makes a line break the same on every system.
 func (c cell) value() []byte {
-	if c.quoting != quoted || !bytes.ContainsAny(c.text, "\"\r") {
+	if c.quoting != quoted {
 		return c.text
+	}
+	if bytes.IndexByte(c.text, '"') < 0 {
+		return withPlainBreaks(c.text)
 	}
 	return withPlainBreaks(bytes.ReplaceAll(c.text, []byte(`""`), []byte(`"`)))
 }
@@ -87,8 +95,8 @@ func (d dialect) cells(row []byte) iter.Seq[cell] {
 
 // cutCell returns the first cell, and what follows its separator. That is nil after the last cell.
 func (d dialect) cutCell(row []byte) (c cell, rest []byte) {
-	if inside, opens := bytes.CutPrefix(d.trimPadding(row), []byte(`"`)); opens {
-		c, rest = d.cutQuoted(inside)
+	if text := d.trimPadding(row); len(text) > 0 && text[0] == '"' {
+		c, rest = d.cutQuoted(text[1:])
 		if c.quoting == quoted {
 			return c, rest
 		}
@@ -135,7 +143,7 @@ func closingQuote(text []byte) int {
 // leavesQuoteOpen reports whether some cells end inside quotes, so that their row may go on.
 // In TSV, that can only be so of the last one.
 func (d dialect) leavesQuoteOpen(cells []byte) bool {
-	if bytes.IndexByte(cells, '"') < 0 {
+	if bytes.IndexByte(cells, '"') < 0 || d.lastQuoteCanOnlyClose(cells) {
 		return false
 	}
 	isOpen := false
@@ -146,4 +154,15 @@ func (d dialect) leavesQuoteOpen(cells []byte) bool {
 		}
 	}
 	return isOpen
+}
+
+// lastQuoteCanOnlyClose is true if that quote follows ordinary text. It spares the usual row a second scan.
+func (d dialect) lastQuoteCanOnlyClose(cells []byte) bool {
+	last := bytes.LastIndexByte(cells, '"')
+	if last < 1 {
+		return false
+	}
+	before := cells[last-1]
+	mayBeSeparator := isUsualSeparator(before) || strings.IndexByte(d.separator, before) >= 0
+	return before != '"' && before != ' ' && !mayBeSeparator
 }

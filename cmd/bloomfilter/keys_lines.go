@@ -39,10 +39,8 @@ func (k *keyFormat) isComment(line []byte) bool {
 	return k.comment != "" && bytes.HasPrefix(line, []byte(k.comment))
 }
 
-// isIndentedComment is for a list or a log, where leading blanks are no part of a key.
-func (k *keyFormat) isIndentedComment(line []byte) bool {
-	return k.comment != "" && (k.splitsOnBlanks() || *k.space != keepSpace) && k.isComment(bytes.TrimLeft(line, " \t"))
-}
+// mayIndentComments is true of a list or a log in which leading blanks are no part of a key.
+func (k *keyFormat) mayIndentComments() bool { return k.splitsOnBlanks() || *k.space != keepSpace }
 
 // isBlank counts white space as nothing, unless it is to be kept.
 func (k *keyFormat) isBlank(key []byte) bool {
@@ -75,7 +73,11 @@ func (b *block) split() error {
 
 // mayBreakARule spares the usual block the checks of each line.
 func (b *block) mayBreakARule() bool {
-	for _, suspect := range []byte("\x00\r\t\"") {
+	suspects := "\x00\r"
+	if b.format.expectsBareKeys() {
+		suspects += "\t\""
+	}
+	for _, suspect := range []byte(suspects) {
 		if bytes.IndexByte(b.data, suspect) >= 0 {
 			return true
 		}
@@ -86,7 +88,10 @@ func (b *block) mayBreakARule() bool {
 // keyOfLine returns nil for a line that has no key.
 func (b *block) keyOfLine(line []byte, needsChecks bool) ([]byte, error) {
 	k := b.format
-	if k.isComment(line) || k.isBlank(line) || k.isIndentedComment(line) {
+	if k.isBlank(line) || k.isComment(line) {
+		return nil, nil
+	}
+	if k.comment != "" && k.mayIndentComments() && k.isComment(bytes.TrimLeft(line, " \t")) {
 		return nil, nil
 	}
 	b.hasRows = true

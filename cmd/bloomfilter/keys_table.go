@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // A table picks the key out of each row of a CSV or TSV file. That is the cell under
@@ -145,7 +146,7 @@ type row struct {
 
 func (t *table) scan(content []byte) (r row) {
 	mayHaveCR := !t.passesLines && bytes.IndexByte(content, '\r') >= 0
-	checksSeparator := t.givenSeparator == 0 && t.column == ""
+	checksSeparator := t.givenSeparator == 0 && t.column == "" && hasSemicolonOrTab(content)
 	for c := range t.cells(content) {
 		if r.cells == t.keyPlace {
 			r.key = c
@@ -226,7 +227,7 @@ func (t *table) checkCells(r row, content []byte) error {
 		return fmt.Errorf("the row has a semicolon or a tab, so its separator may not be %q; say which it is with -separator", t.separator)
 	case isOneBareCell && t.column == "" && bytes.IndexByte(bytes.TrimSpace(content), '\t') >= 0:
 		return fmt.Errorf("the row has a tab and no %q; correct -separator, or use -whole-lines", t.separator)
-	case isOneBareCell && t.width > 1 && bytes.ContainsAny(content, usualSeparators):
+	case isOneBareCell && t.width > 1 && slices.ContainsFunc(content, isUsualSeparator):
 		return fmt.Errorf("the row has another separator than the %q above it; give joined files one by one", t.separator)
 	}
 	return nil

@@ -67,6 +67,9 @@ func (k *keyFormat) checkKey(key []byte) error {
 	return checkText(key)
 }
 
+// expectsBareKeys is true if no flag says what else a line may have in it.
+func (k *keyFormat) expectsBareKeys() bool { return !k.wholeLines && k.field == 0 && !k.anyBytes }
+
 // checkLine is for a line of a list or a log. A list's line must be only its key.
 func (b *block) checkLine(line, key []byte) error {
 	k := b.format
@@ -79,7 +82,7 @@ func (b *block) checkLine(line, key []byte) error {
 	if err := k.checkKey(key); err != nil {
 		return err
 	}
-	if k.wholeLines || k.field != 0 || k.anyBytes {
+	if !k.expectsBareKeys() {
 		return nil
 	}
 	const advice = "to take its first word, add -field 1 -separator ' ', or add -whole-lines if it is all one key"
