@@ -19,7 +19,7 @@ func FromBytesWithLimit(data []byte, maxBytes int) (*BloomFilter, error) {
 }
 
 // ToBytes returns a snapshot that Guava's BloomFilter.readFrom reads. The
-// snapshot of a legacy filter is still legacy data.
+// snapshot of a legacy filter is still legacy data. It panics for the zero value.
 func (f *BloomFilter) ToBytes() []byte {
 	f.mu.Lock()
 	defer f.mu.Unlock()

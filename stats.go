@@ -74,7 +74,8 @@ func Estimate(expectedInsertions int, errorRate float64) (Stats, error) {
 	return s, nil
 }
 
-// Stats describes the filter. It is all zeros for the zero value.
+// Stats describes the filter. It is all zeros for the zero value. It takes constant
+// time, except that it counts the bits once after a Merge or Intersect.
 func (f *BloomFilter) Stats() (s Stats) {
 	if layer := f.summary(); layer.scheme != noScheme {
 		s.add(layer)
