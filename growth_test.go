@@ -8,6 +8,9 @@ import (
 
 // The rate of one small layer is mostly luck, so this averages over many.
 func TestLayersHoldTheirShareOfTheRate(t *testing.T) {
+	if testing.Short() {
+		t.Skip("measures rates over many lookups")
+	}
 	random := rand.New(rand.NewSource(1))
 	for _, rate := range []float64{0.5, 1e-2, 1e-3, 2e-4} { // the last has two blocks a key
 		for _, keys := range []int64{30, 100, 5000} {

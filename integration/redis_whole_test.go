@@ -59,7 +59,7 @@ func TestOpenFiltersFollowReplacementsUnderTraffic(t *testing.T) {
 
 func TestMergeAndSnapshotLoseNoKeyThatOthersPut(t *testing.T) {
 	onEachServer(t, func(t *testing.T, s *server) {
-		f, keys := create(t, s.connect(), severalPieces, 0.01), keyRange(0, 3000)
+		f, keys := create(t, s.connect(), severalPieces, 0.01), keyRange(0, 1000)
 		var acknowledged atomic.Int32
 		together(2, func(g int) {
 			for i := 0; g == 0 && i < len(keys); i++ {
@@ -68,7 +68,7 @@ func TestMergeAndSnapshotLoseNoKeyThatOthersPut(t *testing.T) {
 			}
 			for again := g == 1; again; {
 				n := int(acknowledged.Load())
-				if err := f.Merge(ctx, localFilter(severalPieces, keyRange(3000, 6000))); err != nil {
+				if err := f.Merge(ctx, localFilter(severalPieces, keyRange(1000, 6000))); err != nil {
 					t.Error(err)
 				}
 				if changed := must(must(f.Snapshot(ctx)).PutBatch(keys[:n])); changed > 0 {

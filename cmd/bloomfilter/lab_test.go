@@ -16,6 +16,9 @@ func wantNear(t *testing.T, what string, got, want int64, tolerance float64) {
 }
 
 func TestDefaultRunShowsEachPolicysCost(t *testing.T) {
+	if testing.Short() {
+		t.Skip("simulates the whole default workload")
+	}
 	w := defaultWorkload
 	s, err := simulate(t.Context(), w, new(atomic.Int64))
 	must(t, err)
