@@ -8,7 +8,7 @@ import (
 // A sharing says whether some words are being read without the mutex.
 //
 // Such reads load words atomically, so writers must then store them atomically
-// too. That doubles the cost of a put, which is why they wait until it is needed.
+// too. That can double the cost of a put, so they wait until it is needed.
 type sharing struct {
 	level atomic.Uint32 // raised under the mutex, and never lowered
 }

@@ -92,6 +92,8 @@ func (h *keyHasher) digest(key any) (Digest, error) {
 			return murmur3Integer(int64(k), 8), nil
 		case int32:
 			return murmur3Integer(int64(k), 4), nil
+		case uint32:
+			return murmur3Integer(int64(k), 4), nil
 		case int:
 			return murmur3Integer(int64(k), intSize(k)), nil
 		}
