@@ -179,6 +179,8 @@ func wantNoAllocs(t testing.TB, fn func()) {
 // wantAllocatedAtMost bounds the bytes that fn allocates in all.
 func wantAllocatedAtMost(t testing.TB, limit int, fn func()) {
 	t.Helper()
+	// With a second CPU, the runtime may start a thread, which allocates 5 KB.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	fn()
