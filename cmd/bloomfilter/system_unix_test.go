@@ -94,18 +94,25 @@ func TestAddsToOneFileTakeTurns(t *testing.T) {
 	wantContent(t, invoke(lines("key-%d", 0, 12), "query", all).out, lines("maybe\tkey-%d", 0, 12))
 }
 
-func TestDedupeSavesItsStateWhenItIsStopped(t *testing.T) {
-	state := tempFile(t, "")
+// stopDedupeAfterOneLine gives dedupe some input, and sends SIGTERM once it has
+// printed a line of one letter.
+func stopDedupeAfterOneLine(t *testing.T, state, input string) (*exec.Cmd, io.Closer, io.Reader) {
 	cmd := shell(`exec "$bloomfilter" dedupe -state "$1"`, state)
 	in, err := cmd.StdinPipe()
 	must(t, err)
 	out, err := cmd.StdoutPipe()
 	must(t, err)
 	must(t, cmd.Start())
-	fmt.Fprintln(in, "a")
+	io.WriteString(in, input)
 	_, err = out.Read(make([]byte, 2))
 	must(t, err)
 	must(t, cmd.Process.Signal(syscall.SIGTERM))
+	return cmd, in, out
+}
+
+func TestDedupeSavesItsStateWhenItIsStopped(t *testing.T) {
+	state := tempFile(t, "")
+	cmd, _, _ := stopDedupeAfterOneLine(t, state, "a\n")
 	cmd.Wait()
 	wantContent(t, invoke("a\nb\n", "dedupe", "-state", state).want(t, 0).out, "b\n")
 }
@@ -194,16 +201,7 @@ func TestDedupeFinishesWhatItReadAndSavesItHoweverManySignalsCome(t *testing.T) 
 
 func TestALineThatASignalCutsShortIsNeitherPrintedNorSaved(t *testing.T) {
 	state := tempFile(t, "")
-	cmd := shell(`exec "$bloomfilter" dedupe -state "$1"`, state)
-	in, err := cmd.StdinPipe()
-	must(t, err)
-	out, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
-	io.WriteString(in, "a\npar")
-	_, err = out.Read(make([]byte, 2))
-	must(t, err)
-	must(t, cmd.Process.Signal(syscall.SIGTERM))
+	cmd, in, out := stopDedupeAfterOneLine(t, state, "a\npar")
 	in.Close()
 	rest, err := io.ReadAll(out)
 	must(t, err)
