@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"flag"
 	"fmt"
@@ -184,10 +185,21 @@ func (b *block) listAnswers() {
 
 // hasControl decodes runes only from the first byte that is not printable ASCII.
 func hasControl(text []byte) bool {
+	for len(text) >= 8 && allPrintableASCII(binary.NativeEndian.Uint64(text)) {
+		text = text[8:]
+	}
 	for i, b := range text {
 		if b < ' ' || b > '~' {
 			return bytes.ContainsFunc(text[i:], unicode.IsControl)
 		}
 	}
 	return false
+}
+
+// allPrintableASCII reports whether eight bytes are all from ' ' to '~'.
+func allPrintableASCII(eight uint64) bool {
+	const eachByte = 0x0101010101010101
+	belowSpace := eight - ' '*eachByte // sets the top bit of a byte below ' '
+	aboveTilde := eight + eachByte     // and of DEL; larger bytes have it already
+	return (eight|belowSpace|aboveTilde)&(0x80*eachByte) == 0
 }

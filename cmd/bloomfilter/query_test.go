@@ -1,9 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"testing"
+	"unicode"
 )
 
 func TestQueryExitsAsGrepDoes(t *testing.T) {
@@ -95,4 +97,17 @@ func TestFilterPrintsATablesHeaderOnce(t *testing.T) {
 	flags := []string{"filter", "-column", "key", fixture("mitz64.bin"), table, table, turned}
 	wantContent(t, invoke("", flags...).want(t, 0).out, title+header+held+held+read(t, turned))
 	wantContent(t, invoke("", append(flags, "-v")...).want(t, 0).out, title+header+others+others+"key,note\n")
+}
+
+func TestAControlCharacterIsFoundAnywhereInAKey(t *testing.T) {
+	for _, filler := range []string{" ", "~", "é"} {
+		for before := range 20 {
+			for r := range rune(0x200) {
+				key := []byte(strings.Repeat(filler, before) + string(r) + strings.Repeat(filler, 19-before))
+				if got, want := hasControl(key), bytes.ContainsFunc(key, unicode.IsControl); got != want {
+					t.Fatalf("hasControl(%q) is %v", key, got)
+				}
+			}
+		}
+	}
 }
